@@ -9,6 +9,8 @@ const { parse, stringify } = JSON;
 /** Leaves room for the request's JSON in a frame. */
 const maxRequestBytes = 100 * 1024 * 1024;
 const writes = ["fs.write", "fs.remove", "kv.set", "kv.delete", "attach", "tool"];
+/** Later ones are never answered, which ends a loop that tries again on every error. */
+const maxLateRequests = 100;
 
 interface Asked {
   op: RequestName;
@@ -20,11 +22,23 @@ interface Asked {
   reject(error: Error): void;
 }
 
+function unawaited(op: RequestName, origin: Error): Error {
+  const message = `The skill returned before its ${op} ended, so that work is not done. Is an await missing, as in forEach(async …)? Use for…of, or await Promise.all(list.map(…)).`;
+  return fromWire(stringify({ message }), origin);
+}
+
+/** Streams read ahead and cancel by themselves, so these say nothing of what the skill awaited. */
+function isOfBody(op: RequestName): boolean {
+  return op === "fetch.read" || op === "fetch.abort";
+}
+
 /** One call as the guest sees it: its requests, timers and notes, which all end with it. */
 export class GuestCall {
   /** How many requests that may change something it has made. */
   writesStarted = 0;
   ended = false;
+  /** Signs that the skill may have stopped waiting for a request on purpose, as for the loser of a race. */
+  excuses = 0;
   readonly #post: Post<FromGuest>;
   readonly #settings: ProgramSettings;
   #asked: Map<number, Asked> | undefined;
@@ -33,6 +47,10 @@ export class GuestCall {
   /** Requests are sent in the order of their numbers; those above `#sent` wait their turn. */
   #made = 0;
   #sent = 0;
+  /** The requests up to this one were made before the skill last waited. */
+  #waited = 0;
+  #returned = false;
+  #late = 0;
   #inFlight = 0;
   #writing = 0;
   #onWritten: (() => void) | undefined;
@@ -52,6 +70,10 @@ export class GuestCall {
 
   request(op: RequestName, args: object, bytes?: Uint8Array): Promise<Answer<never>> {
     return new Promise((resolve, reject) => {
+      if (this.#returned) {
+        if (++this.#late <= maxLateRequests) this.#cutOff({ op, origin: new Error(), reject });
+        return;
+      }
       const text = stringify({ op, ...args });
       if (text.length * 3 + (bytes?.length ?? 0) > maxRequestBytes) {
         throw failure("too_large", `The data given to ${op} is too large to send.`);
@@ -83,6 +105,7 @@ export class GuestCall {
     if (!asked) return;
     this.#asked?.delete(ref);
     this.#inFlight--;
+    this.#waited = this.#made;
     if (refused) asked.reject(fromWire(text, asked.origin));
     else asked.resolve({ value: parse(text) as never, bytes: bytes && new Uint8Array(bytes) });
     this.#sendWaiting();
@@ -113,6 +136,7 @@ export class GuestCall {
   fire(ref: number): void {
     const callback = this.#timers?.get(ref);
     this.#timers?.delete(ref);
+    this.#waited = this.#made;
     try {
       callback?.();
     } catch (thrown) {
@@ -120,19 +144,31 @@ export class GuestCall {
     }
   }
 
-  /** A write that the skill did not await still finishes first: success must mean that it happened. */
+  /** Success must mean that the work happened: writes under way finish first, and all else is cut off. */
   succeed(text: string): void {
-    if (this.#inFlight > 0) this.#warnOfUnawaited();
-    if (this.#writing > 0) this.#onWritten = () => this.#end(FromGuest.Result, text, false);
+    this.#returned = true;
+    if (this.#inFlight === 0 || this.ended) {
+      this.#end(FromGuest.Result, text, false);
+      return;
+    }
+    const asked = this.#asked as Map<number, Asked>;
+    for (const [ref, { op }] of asked) if (ref <= this.#waited || isOfBody(op)) this.excuses++;
+    // Left in the table, since their answers still make room for the writes that wait their turn.
+    for (const each of asked.values()) if (!each.writes) this.#cutOff(each);
+    if (this.#writing > 0) this.#onWritten = () => this.#end(FromGuest.Result, text, this.#late > 0);
     else this.#end(FromGuest.Result, text, false);
   }
 
-  #warnOfUnawaited(): void {
-    // A response's body may be left unread.
-    const left = [...(this.#asked?.values() ?? [])].find(({ op }) => !op.startsWith("fetch."));
-    if (!left) return;
-    const message = `The skill returned before its ${left.op} ended, so the code after that does not run. Is an await missing, as in forEach(async …)?`;
-    this.note({ type: "log", level: "warn", message });
+  /**
+   * A rejection that nothing handles overrules the result in both runtimes. A race handles those of its losers,
+   * and forEach does not. Where nothing can have given up on the request, not even a catch excuses it.
+   */
+  #cutOff({ op, origin, reject }: Pick<Asked, "op" | "origin" | "reject">): void {
+    const error = unawaited(op, origin);
+    if (this.excuses > 0 || isOfBody(op)) reject(error);
+    else void Promise.reject(error);
+    // A catch that hides the error leaves its author this line.
+    if (!isOfBody(op)) this.note({ type: "log", level: "warn", message: error.message });
   }
 
   fail(thrown: unknown, spoilt: boolean): void {

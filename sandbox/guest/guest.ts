@@ -6,6 +6,7 @@ import { createCapabilities } from "./capabilities.ts";
 import { CallContext } from "./context.ts";
 import { failure } from "./errors.ts";
 import type { Platform } from "./platform.ts";
+import { noticeRaces } from "./races.ts";
 import { serializeResult } from "./result.ts";
 import type { Skill } from "./types.ts";
 
@@ -50,6 +51,7 @@ export function createGuest(post: Post<FromGuest>): Guest {
     },
   };
   const capabilities = createCapabilities(guest);
+  noticeRaces(() => current);
 
   async function run(call: GuestCall, start: CallStart): Promise<void> {
     const operation = start[4];

@@ -1,5 +1,4 @@
 import { describe, expect, it } from "vitest";
-import type { LogLine } from "../../src/capabilities/journal.ts";
 import { workerPolicy } from "../support/jail.ts";
 import { install, start } from "../support/runtime.ts";
 
@@ -10,8 +9,7 @@ describe.each(["isolate", "worker"])("an author's habits, in the %s runtime", (e
   async function run(body: string) {
     const name = `habit${++count}`;
     await install(runtime, name, { body, runtime: engine, permission: "exec", capabilities: { kv: true } });
-    const logs: LogLine[] = [];
-    return { ...(await runtime.invoke(name, {}, { onLog: (line) => logs.push(line) })), logs };
+    return runtime.invoke(name, {});
   }
 
   it("lets ctx be spread", async () => {
@@ -30,13 +28,6 @@ describe.each(["isolate", "worker"])("an author's habits, in the %s runtime", (e
   ])("refuses what JSON would empty: %s", async (body, reason) => {
     const { error } = await run(body);
     expect(`${error?.message} ${error?.hint}`).toMatch(reason);
-  });
-
-  it("warns of a request that nothing awaited", async () => {
-    expect((await run("['a'].forEach(async (key) => { await ctx.kv.get(key); });")).logs).toEqual([
-      { level: "warn", message: expect.stringMatching(/before its kv.get ended.*await missing/) },
-    ]);
-    expect((await run("await ctx.kv.get('a');")).logs).toEqual([]);
   });
 });
 

@@ -1,0 +1,88 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { folder } from "../support/folders.ts";
+import { workerPolicy } from "../support/jail.ts";
+import { install, start } from "../support/runtime.ts";
+import { serve } from "../support/server.ts";
+
+const { origin } = await serve((request, response) => {
+  if (request.url === "/endless") response.writeHead(200).write("first");
+  else if (request.url !== "/never") response.end("quick");
+});
+const workspace = folder({ "in/a": "alpha", "in/b": "beta" });
+const policy = { ...workerPolicy, net: { allowPrivate: [origin] }, retries: 0 };
+const runtime = await start({ shared: true, workspace, policy });
+
+const helpers = `import { readFile } from "node:fs";
+const names = ["a", "b"];
+const get = (path, init) => fetch("${origin}" + path, init);
+const text = async (path) => (await get(path)).text();
+const sleep = (ms) => new Promise((done) => setTimeout(done, ms));`;
+const copy = `await ctx.fs.writeFile("out/" + name, await ctx.fs.readText("in/" + name));`;
+
+const forgotten = {
+  "a read and then a write": `names.forEach(async (name) => { ${copy} });`,
+  "work whose errors are caught": `names.forEach(async (name) => { try { ${copy} } catch {} });`,
+  "such work after a Promise.all": `await Promise.all([sleep(1)]); names.forEach(async (name) => { try { ${copy} } catch {} });`,
+  "a fetch whose errors are caught": `text("/quick").then((body) => ctx.tmp.writeFile("a", body), () => {});`,
+  "a callback that ignores errors": `readFile("in/a", (error, bytes) => error || ctx.tmp.writeFile("a", bytes));`,
+  "a second write": `names.forEach(async (name) => { await ctx.tmp.writeFile(name, ""); await ctx.fs.writeFile("out/" + name, ""); });`,
+  "a write that is not yet asked for": `(async () => { for (let i = 0; i < 9; i++) await null; await ctx.tmp.writeFile("a", ""); })();`,
+  "a Promise.all": `Promise.all(names.map(async (name) => { ${copy} }));`,
+  "work begun before other waiting": `names.forEach(async () => { await get("/never"); }); await ctx.fs.readText("in/a");`,
+  "the rest of a body": `(await get("/endless")).text().then((body) => ctx.tmp.writeFile("a", body)); await sleep(1);`,
+};
+
+// The server never ends these answers, so a call that waited for one would time out.
+const givenUp = {
+  "the loser of a race with a timer": `await Promise.race([text("/never"), sleep(5)]);`,
+  "the timer that lost a race": `await Promise.race([text("/quick"), sleep(60000)]);`,
+  "a timeout made by hand": `await new Promise((done, fail) => { setTimeout(done, 5); get("/never").then(done, fail); });`,
+  "a step that timed out": `await ctx.step("slow", () => get("/never"), { timeoutMs: 5 }).catch(() => {});`,
+  "slower mirrors": `await Promise.any(["/never", "/endless", "/quick"].map(text));`,
+  "the rest of a caught Promise.all": `try { await Promise.all([text("/never"), ctx.fs.readText("in/none")]); } catch {}`,
+  "the rest of a Promise.all that failed at once": `try { await Promise.all([text("/never"), Promise.reject(new Error())]); } catch {}`,
+  "a loser that tries again for ever": `await Promise.race([(async () => { for (;;) await get("/never").catch(() => {}); })(), sleep(5)]);`,
+  "a loser that writes for ever": `await Promise.race([(async () => { for (;;) await ctx.tmp.writeFile("a", ""); })(), sleep(5)]);`,
+  "an unread response": `(await get("/endless")).clone();`,
+  "a response read in part": `await (await get("/endless")).body.pipeThrough(new TextDecoderStream()).getReader().read();`,
+  "a cancelled response": `(await get("/endless")).body.cancel();`,
+  "an aborted fetch": `const stop = new AbortController(); get("/never", stop).catch(() => {}); stop.abort();`,
+};
+
+describe.each(["isolate", "worker"])("work left when a skill returns, in the %s runtime", async (engine) => {
+  const many = `for (let i = 0; i < 200; i++) ctx.fs.writeFile("out/${engine}/" + i, "");`;
+  const cases = Object.entries({ ...forgotten, ...givenUp, many, nothing: "" }).map(
+    ([name, body]) => `async ${JSON.stringify(name)}(ctx) { ${body} },`,
+  );
+  await install(runtime, engine, {
+    source: `${helpers}\nconst cases = {\n${cases.join("\n")}\n};\nexport default (input, ctx) => cases[input.name](ctx);`,
+    runtime: engine,
+    permission: "exec",
+    capabilities: { fs: { read: ["in/**"], write: ["out/**"] }, net: [origin] },
+  });
+  const run = (name: string) => runtime.invoke(engine, { name }, { session: "s" });
+
+  it.each(Object.keys(forgotten))("fails the call that forgot %s", async (name) => {
+    expect(await run(name)).toMatchObject({
+      status: "fatal",
+      error: { code: "skill_error", message: expect.stringMatching(/returned before its .* await missing/) },
+    });
+    expect((await run("nothing")).status).toBe("success");
+  });
+
+  it("names the line that asked", async () => {
+    expect((await run("a read and then a write")).error?.stack).toContain("index.ts:7");
+  });
+
+  it.each(Object.keys(givenUp))("does not wait for %s", async (name) => {
+    const { status, error } = await run(name);
+    expect([status, error]).toEqual(["success", undefined]);
+  });
+
+  it("finishes more writes than may be in flight", async () => {
+    expect((await run("many")).status).toBe("success");
+    expect(readdirSync(join(workspace, "out", engine))).toHaveLength(200);
+  });
+});
