@@ -1,8 +1,10 @@
-import { z } from "zod";
+import * as z from "zod";
 import { access, anyObject, count, flag, shape, shapes, text, texts, time } from "./shapes.ts";
 
 const { Approval, AuditRecord, Breaker, Deletion, Figures, File, Key, Listing, Package } = shapes;
 const { Rating, Release, Review, Skill, Subscription, Tenant, Token, Version } = shapes;
+const { Batch, Conversation, ConversationListing, FoundSkill, Graph, Result, Run, RunListing } = shapes;
+const { Schedule, Secret, Tool, Turn } = shapes;
 
 const listOf = (item: z.ZodType): z.ZodType =>
   shape({ items: z.array(item), next: text.optional().describe("Pass it as `after` for the next page.") });
@@ -77,4 +79,32 @@ export const answers: Record<string, z.ZodType> = {
     fault: shape({ seq: count, problem: text, message: text, hint: text }).optional(),
   }),
   "GET /v1/stats": shape({ total: Figures.nullable(), rows: z.array(Figures), neverUsed: texts }),
+
+  "GET /v1/secrets": listOf(Secret.extend({ updatedAt: time })),
+  "PUT /v1/secrets/{name}": Secret,
+  "DELETE /v1/secrets/{name}": shape({ removed: z.literal(true) }),
+
+  "GET /v1/search": shape({ items: z.array(FoundSkill) }),
+  "GET /v1/tools": shape({ items: z.array(Tool) }),
+  "POST /v1/tools/execute": shape({
+    output: text.describe("The content of the tool message."),
+    result: Result.optional(),
+  }),
+  "POST /v1/chat": Turn,
+  "POST /v1/conversations/{id}/resume": Turn,
+  "GET /v1/conversations": listOf(ConversationListing),
+  "GET /v1/conversations/{id}": Conversation,
+  "DELETE /v1/conversations/{id}": shape({ deleted: text }),
+
+  "GET /v1/workflows/{skill}/graph": Graph,
+  "GET /v1/runs": listOf(RunListing),
+  "GET /v1/runs/{runId}": Run,
+  "POST /v1/runs/{runId}/cancel": Run,
+  "POST /v1/runs/{runId}/retry": Run,
+  "GET /v1/batches": listOf(Batch),
+  "GET /v1/batches/{batchId}": Batch,
+  "POST /v1/batches/{batchId}/cancel": Batch,
+  "GET /v1/schedules": listOf(Schedule),
+  "PUT /v1/schedules/{name}": Schedule,
+  "DELETE /v1/schedules/{name}": Schedule,
 };

@@ -1,6 +1,7 @@
-import { z } from "zod";
+import * as z from "zod";
 import { errorCodes } from "../model/errors.ts";
 import { roles } from "../registry/tokens.ts";
+import { runStates } from "../workflows/state.ts";
 
 /** An answer may gain fields, so a generated client must not refuse unknown ones. */
 export const shape = z.looseObject;
@@ -42,6 +43,39 @@ const Result = shape({
     approvalId: text.optional(),
   }),
 });
+
+const Pending = shape({ skill: text, callId: text, approvalId: text.optional() });
+const step = { name: text, skill: text, conditional: flag, forEach: flag };
+const edges = z.array(shape({ from: text, to: text })).describe("`to` starts once `from` has ended.");
+const progress = shape({
+  callId: text,
+  startedAt: time,
+  durationMs: z.number(),
+  approvalId: text,
+  error: failure,
+}).partial();
+const RunListing = shape({
+  ...{
+    id: text,
+    tenant: text,
+    user: text,
+    skill: text,
+    state: z.enum(runStates),
+    createdAt: time,
+    updatedAt: time,
+  },
+  ...shape({
+    version: text,
+    callId: text,
+    traceId: text,
+    batchId: text,
+    schedule: text,
+    error: failure,
+  }).partial().shape,
+});
+const ConversationListing = shape({ id: text, title: text, createdAt: time, updatedAt: time });
+const tool = shape({ name: text, description: text, parameters: anyObject, strict: flag });
+const jsonSchema = z.union([anyObject, flag]);
 
 /** The named schemas of the OpenAPI document. */
 export const shapes = {
@@ -97,5 +131,69 @@ export const shapes = {
     ...{ calls: count, successes: count, failures: count, argumentErrors: count, denials: count },
     successRate: z.number(),
     latencyMs: shape({ mean: z.number(), p50: z.number(), p95: z.number() }),
+  }),
+  Secret: shape({
+    ...{ tenant: text, skill: text, name: text, origins: texts },
+    user: text.optional().describe("Absent for a shared secret."),
+  }),
+  FoundSkill: shape({
+    ...{
+      name: text,
+      toolName: text,
+      skill: text,
+      version: text,
+      description: text,
+      kind: text,
+      score: z.number(),
+    },
+    ...{ input: jsonSchema, output: jsonSchema.optional(), level: permission, idempotent: flag },
+    ...{ domain: text.optional(), hasInstructions: flag },
+  }),
+  Tool: z.union([
+    tool.extend({ type: z.literal("function") }).describe("For the Responses API."),
+    shape({ type: z.literal("function"), function: tool }).describe("For Chat Completions."),
+  ]),
+  Turn: shape({
+    ...{ conversation: text, traceId: text, text, truncated: flag.optional(), error: failure.optional() },
+    outcome: z.enum(["execute", "clarify", "reply", "pending", "handover"]),
+    ...{ calls: z.array(Result), pending: z.array(Pending), tokens: shape({ input: count, output: count }) },
+  }),
+  ConversationListing,
+  Conversation: ConversationListing.extend({
+    ...{ session: text, pending: z.array(Pending) },
+    messages: z.array(shape({ role: z.enum(["user", "assistant"]), text })),
+  }),
+  Graph: shape({ name: text, version: text, steps: z.array(shape(step)), edges, mermaid: text }),
+  RunListing,
+  Run: RunListing.extend({
+    ...{ input: z.unknown().optional(), edges },
+    steps: z.array(
+      progress.extend({
+        ...{ ...step, state: z.enum([...runStates, "skipped", "not_started"]), callCount: count },
+        calls: z.array(
+          progress.extend({ key: text, skill: text, state: z.enum(runStates), attempts: count }),
+        ),
+      }),
+    ),
+    writers: z.record(text, shape({ writer: text.nullable(), schemaVersion: count })),
+  }),
+  Batch: shape({
+    ...{
+      id: text,
+      tenant: text,
+      user: text,
+      skill: text,
+      version: text,
+      input: text,
+      out: text,
+      session: text,
+    },
+    state: z.enum(["running", "waiting", "interrupted", "cancelled", "done"]),
+    ...{ total: count, done: count, succeeded: count, failed: count, pending: count },
+    ...{ waitingFor: text.optional(), createdAt: time, updatedAt: time },
+  }),
+  Schedule: shape({
+    ...{ name: text, tenant: text, user: text, cron: text, timezone: text, skill: text },
+    ...{ nextAt: time.nullable(), lastAt: time.nullable(), lastRunId: text.nullable() },
   }),
 };

@@ -1,22 +1,33 @@
+import { join } from "node:path";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect, test } from "vitest";
 import { answers } from "../../src/http/answers.ts";
+import { routes } from "../../src/http/routes/index.ts";
 import { generateKey, packSkill } from "../../src/index.ts";
+import { folder } from "../support/folders.ts";
 import { startServer } from "../support/http.ts";
+import { call, scriptedModel } from "../support/model.ts";
 import { install, keyOf, skillFolder } from "../support/runtime.ts";
+import { $, installProbe, installWorkflow, jsonLines } from "../workflows/support.ts";
 
 test("each answer that the OpenAPI document describes is what the server sends", async () => {
-  const { runtime, as, anyone } = await startServer({ policy: { retries: 0 } });
+  const model = await scriptedModel(call("acme__wipe"), { text: "Hello." });
+  const { runtime, as, anyone } = await startServer({
+    policy: { retries: 0 },
+    agent: { ...model.settings, gate: "off" },
+  });
   const document = (await anyone("GET /openapi.json")).json;
   const ajv = new Ajv2020({ strict: false }).addSchema({ components: document.components }, "api");
-  const [operator, caller] = [await as("admin", { operator: true }), await as("caller")];
+  const [operator, caller] = [await as("admin", { operator: true, dangerous: true }), await as("caller")];
   const known: Record<string, string> = { skill: "which", tenant: "blue", user: "someone" };
   const seen = new Set<string>();
 
-  async function check(request: string, body?: unknown) {
+  async function check(request: string, body?: unknown, names: Record<string, string> = {}) {
     const [route = ""] = request.split("?");
     const [method = "", path = ""] = route.replace("{skill}", "{name}").split(" ");
-    const filled = request.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(known[name]!));
+    const filled = request.replace(/\{(\w+)\}/g, (_, name) =>
+      encodeURIComponent(names[name] ?? known[name]!),
+    );
     const { status, json } = await operator(filled, body);
     const promised = document.paths[path][method.toLowerCase()].responses[status];
     expect(promised, `${route} answered ${JSON.stringify(json)}`).toBeDefined();
@@ -56,8 +67,52 @@ test("each answer that the OpenAPI document describes is what the server sends",
   }
   await hold();
 
-  for (const route of Object.keys(answers).filter((each) => each.startsWith("GET")))
+  const origin = "https://api.example.com";
+  await install(runtime, "keyed", { body: "", capabilities: { net: [origin], secrets: { KEY: [origin] } } });
+  known.name = "KEY";
+  await check("PUT /v1/secrets/{name}?skill=keyed", { value: "not a real key" });
+  await check("GET /v1/secrets");
+  await check("DELETE /v1/secrets/{name}?skill=keyed");
+
+  for (const route of ["search?q=which", "tools", "tools?api=chat"]) await check(`GET /v1/${route}`);
+  await check("POST /v1/tools/execute", { name: "acme__which", arguments: "{}" });
+  const { conversation, pending } = await check("POST /v1/chat", { message: "Wipe it." });
+  const talk = { id: conversation };
+  await check("GET /v1/conversations");
+  await check("GET /v1/conversations/{id}", undefined, talk);
+  await runtime.approvals.approve(pending[0].approvalId);
+  expect((await check("POST /v1/conversations/{id}/resume", {}, talk)).calls).toHaveLength(1);
+  await check("DELETE /v1/conversations/{id}", undefined, talk);
+
+  const steps = { a: { skill: "which", set: { n: 1 } }, b: { skill: "wipe", if: $("state.n == 1") } };
+  await installWorkflow(runtime, "flow", { steps });
+  await check("GET /v1/workflows/{skill}/graph", undefined, { skill: "flow" });
+  known.runId = (await caller("POST /v1/skills/flow/invoke")).json.meta.runId;
+  await check("POST /v1/runs/{runId}/cancel");
+  await installWorkflow(runtime, "failing", { steps: { a: { skill: "down" } } });
+  known.runId = (await caller("POST /v1/skills/failing/invoke")).json.meta.runId;
+  await check("POST /v1/runs/{runId}/retry");
+
+  const [begun, released] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
+  await installProbe(runtime, "slow", () => {
+    begun.resolve();
+    return released.promise;
+  });
+  const rows = folder({ "rows.jsonl": jsonLines(1) });
+  const batch = runtime.batch("slow", { input: join(rows, "rows.jsonl"), out: join(rows, "out.jsonl") });
+  await begun.promise;
+  known.batchId = (await check("GET /v1/batches")).items[0].id;
+  await check("POST /v1/batches/{batchId}/cancel");
+  released.resolve();
+  await batch;
+
+  known.name = "yearly";
+  await check("PUT /v1/schedules/{name}", { cron: "@yearly", skill: "which" });
+
+  for (const route of Object.keys(answers).filter((each) => each.startsWith("GET") && !seen.has(each)))
     await check(/feedback|releases/.test(route) ? `${route}?skill=which` : route);
+
+  await check("DELETE /v1/schedules/{name}");
 
   for (const action of ["promote", "rollback", "unavailable", "available", "reset-breaker"])
     await check(`POST /v1/skills/{skill}/${action}`);
@@ -73,4 +128,16 @@ test("each answer that the OpenAPI document describes is what the server sends",
     await check(`DELETE /v1/${path}`);
   await check("POST /v1/audit/verify");
   expect([...seen].sort()).toEqual(Object.keys(answers).sort());
+});
+
+test("every route that answers in JSON says what its answer holds", () => {
+  const silent = routes
+    .filter(
+      ({ produces = ["application/json"], answersResult }) =>
+        produces.includes("application/json") && !answersResult,
+    )
+    .map(({ method, path }) => `${method} ${path}`)
+    .filter((route) => !answers[route]);
+  // These follow other specifications.
+  expect(silent).toEqual(["GET /openapi.json", "POST /mcp", "GET /mcp", "DELETE /mcp"]);
 });
