@@ -4,8 +4,9 @@ import { escapeUnits } from "../model/text.ts";
 import type { Approval } from "../runtime/held-calls.ts";
 import { bullets, describePowers, quotation } from "./consent.ts";
 import { indented, remark, time } from "./output.ts";
+import { showProgress } from "./progress.ts";
 import { confirm } from "./prompt.ts";
-import { cancellable, showProgress } from "./result.ts";
+import { cancellable } from "./signals.ts";
 
 /** Characters that show as nothing are spelled out: an approver must see all that would be sent. */
 function exactly(value: unknown): string {

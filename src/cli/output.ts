@@ -1,8 +1,5 @@
-import { type Command, CommanderError } from "commander";
-import type { ResultError, ResultMeta } from "../model/result.ts";
+import type { Command } from "commander";
 import { escapeUnits } from "../model/text.ts";
-import { refusal } from "../runtime/ending.ts";
-import { explain } from "./explain.ts";
 
 /** Text from users and skills cannot move the cursor, recolour or reorder what is shown. Lines and tabs stay. */
 export function inert(text: string): string {
@@ -74,26 +71,7 @@ function wrapped(line: string, room: number): string[] {
   return [...lines, line.slice(start)];
 }
 
-export function describeError({ code, message, hint, issues = [], stack, cause }: ResultError): string {
-  const details = issues
-    .filter(({ expected }) => !message.includes(expected))
-    .map(({ field, expected, received }) => `${field}: expected ${expected}, got ${received}`);
-  if (stack) details.push(stack);
-  for (let next = cause; next; next = next.cause) details.push(`Caused by: ${next.message}`);
-  if (hint) details.push(hint);
-  return [indented(`${code}: ${message}`, "", "  "), ...details.map((text) => indented(text, "  "))].join(
-    "\n",
-  );
-}
-
-/** Prints why a command failed, and returns its exit status: 2 for wrong usage, else 1. */
-export function reportFailure(thrown: unknown, json: boolean, meta?: ResultMeta): number {
-  const usage = thrown instanceof CommanderError;
-  if (usage && thrown.exitCode === 0) return 0;
-  if ((thrown as NodeJS.ErrnoException | undefined)?.code === "EPIPE") return 0;
-  const failure = refusal(explain(thrown));
-  if (json) process.stdout.write(`${inert(JSON.stringify({ ...failure, meta }))}\n`);
-  // Commander has already said what was wrong.
-  else if (!usage && failure.error) remark(describeError(failure.error));
-  return usage ? 2 : 1;
+/** As a shell would need it, for a line that is meant to be pasted. */
+export function shellWord(text: string): string {
+  return /^[\p{L}\p{N}_@./:-]+$/u.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

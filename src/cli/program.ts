@@ -1,8 +1,9 @@
 import { Command } from "commander";
 import { ownVersion } from "../installation.ts";
 import { commandGroups } from "./commands/index.ts";
+import { reportFailure } from "./failure.ts";
 import { arrangeHelp } from "./help.ts";
-import { inert, reportFailure } from "./output.ts";
+import { inert } from "./output.ts";
 
 const program = new Command("skillcell")
   .description("Run skills written by strangers: signed, sandboxed and limited.")

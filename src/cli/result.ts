@@ -1,58 +1,16 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join, parse } from "node:path";
 import type { Command } from "commander";
-import type { AuditEntry } from "../audit/entry.ts";
-import type { Listeners, LogLine, Progress } from "../capabilities/journal.ts";
 import type { Runtime } from "../library.ts";
-import { defaultTenant, defaultUser, type Owner } from "../model/owner.ts";
+import { defaultTenant, defaultUser, type Owner, tenantFlag } from "../model/owner.ts";
 import type { Result } from "../model/result.ts";
 import { explain } from "./explain.ts";
-import { describeError, indented, print, remark } from "./output.ts";
+import { describeError } from "./failure.ts";
+import { print, remark, shellWord } from "./output.ts";
 
 export interface Collecting extends Partial<Owner> {
   /** The folder for attached files. */
   out?: string;
-}
-
-export function showProgress({ message, progress, total }: Progress): void {
-  const share = progress === undefined ? "" : `[${progress}${total === undefined ? "" : `/${total}`}] `;
-  remark(indented(`${share}${message ?? ""}`, "| "));
-}
-
-function showLine({ level, message }: LogLine): void {
-  remark(indented(level === "warn" || level === "error" ? `${level}: ${message}` : message, "| "));
-}
-
-export function showConsole({ details }: AuditEntry): void {
-  for (const line of (details?.logs ?? []) as LogLine[]) showLine(line);
-}
-
-/** Gives the options that show a call's output live. A workflow's steps and an approved call show theirs as they end. */
-export function watchOutput(runtime: Runtime): Listeners {
-  let shown = false;
-  runtime.onCall((record) => {
-    if (!shown) showConsole(record);
-    shown = false;
-  });
-  return {
-    onProgress: showProgress,
-    onLog(line) {
-      shown = true;
-      showLine(line);
-    },
-  };
-}
-
-/** While `work` runs, Ctrl-C aborts its signal, so that a call still gets its result and audit record. */
-export async function cancellable<Value>(work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
-  const stopping = new AbortController();
-  const cancel = (): void => stopping.abort();
-  process.once("SIGINT", cancel).once("SIGTERM", cancel);
-  try {
-    return await work(stopping.signal);
-  } finally {
-    process.off("SIGINT", cancel).off("SIGTERM", cancel);
-  }
 }
 
 /** Writes a call's file into a folder, under a numbered name if its own is taken, and returns the path. */
@@ -74,10 +32,7 @@ export async function saveFile(runtime: Runtime, id: string, options: Collecting
 }
 
 export function ownerFlags({ tenant = defaultTenant, user = defaultUser }: Collecting): string {
-  const name = /^[\w@.-]+$/.test(user) ? user : `'${user.replaceAll("'", "'\\''")}'`;
-  return (
-    (tenant === defaultTenant ? "" : ` --tenant ${tenant}`) + (user === defaultUser ? "" : ` --user ${name}`)
-  );
+  return tenantFlag(tenant) + (user === defaultUser ? "" : ` --user ${shellWord(user)}`);
 }
 
 /** Prints a call's result, saves its files, and sets the exit status. */

@@ -22,3 +22,17 @@ export async function page<Item>(
   const last = items[limit - 1];
   return last && items.length > limit ? { items: items.slice(0, limit), next: cursorOf(last) } : { items };
 }
+
+/** Every item of a paged list. */
+export async function everyPage<Item>(
+  read: (paging: { limit: number; after?: string }) => Promise<Page<Item>>,
+): Promise<Item[]> {
+  const items: Item[] = [];
+  let after: string | undefined;
+  do {
+    const page = await read({ limit: 1000, after });
+    items.push(...page.items);
+    after = page.next;
+  } while (after !== undefined);
+  return items;
+}

@@ -2,7 +2,7 @@ import { createHmac } from "node:crypto";
 import { type Args, secretPlaceholder } from "../../../sandbox/protocol/requests.ts";
 import { SkillcellError } from "../../model/errors.ts";
 import { randomHex } from "../../model/ids.ts";
-import { defaultTenant } from "../../model/owner.ts";
+import { tenantFlag } from "../../model/owner.ts";
 import { originMatches } from "../../policy/origins.ts";
 import type { CallScope } from "../scope.ts";
 import { fill, fillRequest, namesIn, type Swappable } from "./placeholders.ts";
@@ -135,8 +135,7 @@ export class CallSecrets {
   async #resolve(name: string, url: URL): Promise<string> {
     const { tenant, user, signal, installed } = this.#scope;
     const skill = this.#scope.package.fullName;
-    const forTenant = tenant === defaultTenant ? "" : ` --tenant ${tenant}`;
-    const command = `skillcell secret set ${name} --skill ${skill}${forTenant}`;
+    const command = `skillcell secret set ${name} --skill ${skill}${tenantFlag(tenant)}`;
     if (!installed) {
       throw new SkillcellError("denied", `Only an installed skill can use the secret ${name}.`, {
         hint: `Pack and install the skill, then run \`skillcell secret set ${name} --skill ${this.#scope.package.manifest.name}\`.`,

@@ -1,10 +1,11 @@
 import { type Command, Option } from "commander";
 import type { Runtime } from "../../library.ts";
+import { everyPage } from "../../model/paging.ts";
 import type { ApprovalState, Surroundings } from "../../runtime/held-calls.ts";
 import { approve, describeApproval } from "../approval.ts";
 import { listing, print, remark, time } from "../output.ts";
-import { showConsole, showResult } from "../result.ts";
-import { everyPage } from "../values.ts";
+import { showConsole } from "../progress.ts";
+import { showResult } from "../result.ts";
 import { policyOption, withRuntime, workspaceOption } from "../with-runtime.ts";
 
 export function register(program: Command): void {

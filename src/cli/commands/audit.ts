@@ -9,7 +9,8 @@ import { defaultTenant } from "../../model/owner.ts";
 import { fullNameOf } from "../../runtime/usage.ts";
 import { inert, listing, print, remark, time } from "../output.ts";
 import { confirmLoss } from "../prompt.ts";
-import { moment, readJson, wholeNumber } from "../values.ts";
+import { readJson } from "../read.ts";
+import { moment, wholeNumber } from "../values.ts";
 import { allTenantsOption, tenantOption, withRuntime, yesOption } from "../with-runtime.ts";
 
 interface Filtering extends AuditFilter {

@@ -1,9 +1,11 @@
 import { setFlagsFromString } from "node:v8";
 import { type Command, Option } from "commander";
+import { defaultTenant } from "../../model/owner.ts";
 import type { BatchOptions } from "../../workflows/batch/batch.ts";
 import type { Batch } from "../../workflows/batch/batches.ts";
-import { describeError, inert, print, remark, table, time } from "../output.ts";
-import { cancellable } from "../result.ts";
+import { describeError } from "../failure.ts";
+import { inert, listing, print, remark, time } from "../output.ts";
+import { cancellable } from "../signals.ts";
 import { findTarget, type Targeting } from "../target.ts";
 import { wholeNumber } from "../values.ts";
 import { policyOption, tenantOption, userOption, withRuntime, workspaceOption } from "../with-runtime.ts";
@@ -94,7 +96,7 @@ export function register(program: Command): void {
     .command("list", { isDefault: true })
     .description("list the newest batches")
     .addOption(tenantOption())
-    .action(async ({ tenant = "default" }: { tenant?: string }, command: Command) => {
+    .action(async ({ tenant = defaultTenant }: { tenant?: string }, command: Command) => {
       const { items } = await withRuntime(command, (runtime) => runtime.batches.list({ tenant }));
       const rows = items.map((each) => [
         each.id,
@@ -105,9 +107,7 @@ export function register(program: Command): void {
         each.out,
       ]);
       print(command, items, () =>
-        rows.length > 0
-          ? table(["ID", "SKILL", "STATE", "PROGRESS", "STARTED", "OUT"], rows)
-          : "There are no batches.",
+        listing(["ID", "SKILL", "STATE", "PROGRESS", "STARTED", "OUT"], rows, "There are no batches."),
       );
     });
   batches

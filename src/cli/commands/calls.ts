@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import type { Owner } from "../../model/owner.ts";
+import { everyPage } from "../../model/paging.ts";
 import { listing, print, time } from "../output.ts";
 import { type Collecting, saveFile, showResult } from "../result.ts";
-import { everyPage, wholeNumber } from "../values.ts";
+import { wholeNumber } from "../values.ts";
 import { tenantOption, userOption, withRuntime } from "../with-runtime.ts";
 
 export function register(program: Command): void {

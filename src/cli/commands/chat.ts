@@ -5,11 +5,13 @@ import type { Runtime } from "../../library.ts";
 import { SkillcellError } from "../../model/errors.ts";
 import { newId } from "../../model/ids.ts";
 import { askApproval } from "../approval.ts";
+import { describeError } from "../failure.ts";
 import { addModelOptions, modelSettings } from "../model-options.ts";
-import { describeError, inert, print, remark, table, time } from "../output.ts";
+import { inert, print, remark } from "../output.ts";
 import { onTerminal, readLine } from "../prompt.ts";
-import { cancellable, ownerFlags } from "../result.ts";
-import { everyPage, readText } from "../values.ts";
+import { readText } from "../read.ts";
+import { ownerFlags } from "../result.ts";
+import { cancellable } from "../signals.ts";
 import { policyOption, tenantOption, userOption, withRuntime, workspaceOption } from "../with-runtime.ts";
 
 type Options = ChatOptions & { conversation: string };
@@ -147,33 +149,4 @@ export function register(program: Command): void {
       "\nSet OPENAI_API_KEY, or OPENAI_BASE_URL and SKILLCELL_MODEL for a compatible server.",
     )
     .action(chat);
-
-  const conversations = program.command("conversations").description("list, show and delete stored chats");
-  const owned = (name: string, isDefault = false): Command =>
-    conversations.command(name, { isDefault }).addOption(tenantOption()).addOption(userOption());
-  owned("list", true)
-    .description("list a user's conversations")
-    .action(async (owner: object, command: Command) => {
-      const all = await withRuntime(command, ({ agent }) =>
-        everyPage((paging) => agent.conversations.list({ ...owner, ...paging })),
-      );
-      const rows = all.map(({ id, updatedAt, title }) => [id, time(updatedAt), title]);
-      print(command, all, () =>
-        rows.length > 0 ? table(["ID", "UPDATED", "TITLE"], rows) : "There are no conversations.",
-      );
-    });
-  owned("show <id>")
-    .description("print what was said")
-    .action(async (id: string, owner: object, command: Command) => {
-      const found = await withRuntime(command, ({ agent }) => agent.conversations.get(id, owner));
-      print(command, found, ({ messages }) =>
-        messages.map(({ role, text }) => `${role}: ${text.replaceAll("\n", "\n  ")}`).join("\n"),
-      );
-    });
-  owned("delete <id>")
-    .description("delete a conversation; its audit records stay")
-    .action(async (id: string, owner: object, command: Command) => {
-      await withRuntime(command, ({ agent }) => agent.conversations.delete(id, owner));
-      print(command, { deleted: id }, () => `Deleted ${id}.`);
-    });
 }

@@ -8,11 +8,14 @@ import type { Config } from "../../registry/history.ts";
 import type { Consent } from "../../registry/review.ts";
 import { homeOf } from "../../runtime/core.ts";
 import { askApproval } from "../approval.ts";
-import { interruption, refreshTypes } from "../authoring.ts";
+import { refreshTypes } from "../authoring.ts";
 import { askConsent } from "../consent.ts";
-import { indented, print, remark, reportFailure } from "../output.ts";
+import { reportFailure } from "../failure.ts";
+import { indented, print, remark } from "../output.ts";
+import { watchOutput } from "../progress.ts";
 import { onTerminal } from "../prompt.ts";
-import { showResult, watchOutput } from "../result.ts";
+import { showResult } from "../result.ts";
+import { cancellable } from "../signals.ts";
 import { type JsonValue, json } from "../values.ts";
 import { policyOption, withRuntime, workspaceOption } from "../with-runtime.ts";
 
@@ -91,7 +94,7 @@ async function dev(folder: string, options: Options, command: Command): Promise<
     if (!stale.aborted) remark(`Watching ${folder}. Ctrl-C stops.\n`);
   };
   const ignore = options.input && writtenByCalls(watched, options.workspace);
-  await rerunOnChange(watched, once, { signal: interruption(), ignore });
+  await cancellable((signal) => rerunOnChange(watched, once, { signal, ignore }));
   process.exitCode = 0;
 }
 

@@ -7,7 +7,8 @@ import type { EvalReport, Scores } from "../../agent/eval/evaluate.ts";
 import { explain } from "../explain.ts";
 import { addModelOptions, modelSettings } from "../model-options.ts";
 import { print, table } from "../output.ts";
-import { moment, readText } from "../values.ts";
+import { readText } from "../read.ts";
+import { moment } from "../values.ts";
 import { policyOption, tenantOption, withRuntime } from "../with-runtime.ts";
 
 interface Options {

@@ -41,11 +41,13 @@ export const commandGroups: CommandGroup[] = [
 
   // The agent
   { names: ["search"], load: () => import("./search.ts") },
-  { names: ["chat", "conversations"], load: () => import("./chat.ts") },
+  { names: ["chat"], load: () => import("./chat.ts") },
+  { names: ["conversations"], load: () => import("./conversations.ts") },
   { names: ["eval"], load: () => import("./eval.ts") },
 
   // Workflows and batches
   { names: ["batch", "batches"], load: () => import("./batch.ts") },
   { names: ["workflow", "runs"], load: () => import("./runs.ts") },
-  { names: ["schedule", "worker"], load: () => import("./schedule.ts") },
+  { names: ["schedule"], load: () => import("./schedule.ts") },
+  { names: ["worker"], load: () => import("./worker.ts") },
 ];

@@ -1,10 +1,5 @@
 import type { Command } from "commander";
-import { print } from "../output.ts";
-
-/** As a shell would need it, for a line that is meant to be pasted. */
-function shellWord(text: string): string {
-  return /^[\p{L}\p{N}_./:-]+$/u.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
+import { print, shellWord } from "../output.ts";
 
 export function register(program: Command): void {
   program

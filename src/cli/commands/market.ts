@@ -1,9 +1,9 @@
 import { Argument, type Command } from "commander";
 import { defaultTenant } from "../../model/owner.ts";
+import { everyPage } from "../../model/paging.ts";
 import type { Access, Subscription, SubscriptionState } from "../../registry/marketplace.ts";
 import { bullets, quotation } from "../consent.ts";
 import { listing, print, time } from "../output.ts";
-import { everyPage } from "../values.ts";
 import { tenantOption, withRuntime } from "../with-runtime.ts";
 
 function describeSubscription({ name, tenant, state }: Subscription): string {

@@ -4,6 +4,7 @@ import { checkPublisher } from "../../model/names.ts";
 import { checkTenant, defaultTenant } from "../../model/owner.ts";
 import { describeApproval } from "../approval.ts";
 import { print, remark } from "../output.ts";
+import { cancellable } from "../signals.ts";
 import { policyOption, tenantOption, withRuntime, workspaceOption } from "../with-runtime.ts";
 
 type Flags = { tenant?: string; policy?: string; workspace?: string; tools?: ToolMode; publisher?: string };
@@ -26,14 +27,12 @@ async function serve(
   const { serveOwner } = await import("../../mcp/stdio.ts");
   if (process.stdin.isTTY)
     remark("Speaking MCP on stdin and stdout. To set up a client, add --print-config.");
-  const stop = new AbortController();
-  for (const signal of ["SIGTERM", "SIGINT"]) process.once(signal, () => stop.abort());
-  await withRuntime(
-    command,
-    (runtime) => serveOwner({ runtime, tenant, tools, publisher, describeApproval }, stop.signal),
-    {
-      spareRunner: true,
-    },
+  await cancellable((stop) =>
+    withRuntime(
+      command,
+      (runtime) => serveOwner({ runtime, tenant, tools, publisher, describeApproval }, stop),
+      { spareRunner: true },
+    ),
   );
 }
 

@@ -9,7 +9,7 @@ import { revoked } from "../../runtime/direct.ts";
 import { readPackageFile } from "../../runtime/install.ts";
 import { describePowers } from "../consent.ts";
 import { print } from "../output.ts";
-import { readText } from "../values.ts";
+import { readText } from "../read.ts";
 import { withRuntime } from "../with-runtime.ts";
 
 function summarize({

@@ -1,10 +1,13 @@
 import { basename } from "node:path";
 import type { Command } from "commander";
 import { askApproval } from "../approval.ts";
+import { watchOutput } from "../progress.ts";
 import { onTerminal } from "../prompt.ts";
-import { type Collecting, cancellable, showResult, watchOutput } from "../result.ts";
+import { readBytes } from "../read.ts";
+import { type Collecting, showResult } from "../result.ts";
+import { cancellable } from "../signals.ts";
 import { findTarget } from "../target.ts";
-import { type JsonValue, json, readBytes, repeated } from "../values.ts";
+import { type JsonValue, json, repeated } from "../values.ts";
 import { policyOption, tenantOption, userOption, withRuntime, workspaceOption } from "../with-runtime.ts";
 
 interface RunOptions extends Collecting {

@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
 import { type Command, Option } from "commander";
+import { defaultTenant } from "../../model/owner.ts";
 import { findWorkflowFile, readWorkflowFile } from "../../package/workflow.ts";
 import type { RunDetails } from "../../workflows/run-view.ts";
 import { type RunState, runStates } from "../../workflows/state.ts";
-import { describeError, print, table, time } from "../output.ts";
+import { describeError } from "../failure.ts";
+import { listing, print, table, time } from "../output.ts";
 import { wholeNumber } from "../values.ts";
 import { policyOption, tenantOption, withRuntime, workspaceOption } from "../with-runtime.ts";
 
@@ -55,7 +57,7 @@ export function register(program: Command): void {
     .option("--limit <n>", "how many", wholeNumber, 50)
     .addOption(tenantOption())
     .action(async (query: { tenant?: string; state?: RunState }, command: Command) => {
-      const { tenant = "default" } = query;
+      const { tenant = defaultTenant } = query;
       const { items } = await withRuntime(command, (runtime) => runtime.runs.list({ ...query, tenant }));
       const rows = items.map((run) => [
         run.id,
@@ -66,9 +68,7 @@ export function register(program: Command): void {
         run.error?.code,
       ]);
       print(command, items, () =>
-        rows.length > 0
-          ? table(["ID", "SKILL", "STATE", "USER", "STARTED", "ERROR"], rows)
-          : "There are no runs.",
+        listing(["ID", "SKILL", "STATE", "USER", "STARTED", "ERROR"], rows, "There are no runs."),
       );
     });
   runs

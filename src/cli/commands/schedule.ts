@@ -1,18 +1,15 @@
-import { once } from "node:events";
 import type { Command } from "commander";
+import { defaultTenant } from "../../model/owner.ts";
 import type { Scope } from "../../workflows/runs.ts";
-import { print, table, time } from "../output.ts";
-import { cancellable } from "../result.ts";
+import { listing, print, time } from "../output.ts";
 import { type JsonValue, json } from "../values.ts";
-import { policyOption, tenantOption, userOption, withRuntime, workspaceOption } from "../with-runtime.ts";
+import { tenantOption, userOption, withRuntime } from "../with-runtime.ts";
 
 interface SetOptions extends Scope {
   cron: string;
   timezone?: string;
   input?: JsonValue;
 }
-
-const when = (at: number | null): string => (at === null ? "never" : time(at));
 
 export function register(program: Command): void {
   const schedule = program.command("schedule").description("call a skill or workflow at set times");
@@ -34,14 +31,14 @@ export function register(program: Command): void {
         command,
         made,
         ({ nextAt }) =>
-          `${name} first fires at ${when(nextAt)}, if \`skillcell serve\` or \`skillcell worker\` is running.`,
+          `${name} first fires at ${time(nextAt)}, if \`skillcell serve\` or \`skillcell worker\` is running.`,
       );
     });
   schedule
     .command("list", { isDefault: true })
     .description("list the schedules")
     .addOption(tenantOption())
-    .action(async ({ tenant = "default" }: Scope, command: Command) => {
+    .action(async ({ tenant = defaultTenant }: Scope, command: Command) => {
       const { items } = await withRuntime(command, ({ schedules }) =>
         schedules.list({ tenant, limit: 1000 }),
       );
@@ -50,13 +47,11 @@ export function register(program: Command): void {
         each.user,
         each.skill,
         `${each.cron} (${each.timezone})`,
-        when(each.nextAt),
+        time(each.nextAt),
         each.lastRunId,
       ]);
       print(command, items, () =>
-        rows.length > 0
-          ? table(["NAME", "USER", "SKILL", "CRON", "NEXT", "LAST RUN"], rows)
-          : "There are no schedules.",
+        listing(["NAME", "USER", "SKILL", "CRON", "NEXT", "LAST RUN"], rows, "There are no schedules."),
       );
     });
   schedule
@@ -71,27 +66,4 @@ export function register(program: Command): void {
         () => `Removed ${name}.`,
       );
     });
-
-  program
-    .command("worker")
-    .description("fire schedules and go on with runs; on PostgreSQL, also run rows of batches")
-    .addOption(policyOption())
-    .addOption(workspaceOption())
-    .action((_, command: Command) =>
-      withRuntime(
-        command,
-        (runtime) =>
-          cancellable(async (signal) => {
-            await runtime.startWorker();
-            const { dialect } = runtime.internals.store;
-            print(
-              command,
-              { status: "working", database: dialect },
-              () => `The worker is running on ${dialect}. Ctrl-C stops it.`,
-            );
-            if (!signal.aborted) await once(signal, "abort");
-          }),
-        { spareRunner: true },
-      ),
-    );
 }

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { print, table } from "../output.ts";
+import { listing, print } from "../output.ts";
 import { wholeNumber } from "../values.ts";
 import { policyOption, tenantOption, withRuntime } from "../with-runtime.ts";
 
@@ -23,7 +23,7 @@ export function register(program: Command): void {
         description.slice(0, 80),
       ]);
       print(command, found, () =>
-        rows.length > 0 ? table(["NAME", "SCORE", "LEVEL", "DESCRIPTION"], rows) : "No skill matches.",
+        listing(["NAME", "SCORE", "LEVEL", "DESCRIPTION"], rows, "No skill matches."),
       );
     });
 }

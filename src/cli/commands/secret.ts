@@ -3,7 +3,7 @@ import { SkillcellError } from "../../model/errors.ts";
 import type { SecretTarget } from "../../runtime/skill-secrets.ts";
 import { listing, print, time } from "../output.ts";
 import { askHidden } from "../prompt.ts";
-import { readText } from "../values.ts";
+import { readText } from "../read.ts";
 import { tenantOption, withRuntime } from "../with-runtime.ts";
 
 type Options = Omit<SecretTarget, "name">;

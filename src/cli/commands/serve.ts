@@ -1,6 +1,8 @@
+import { once } from "node:events";
 import { type Command, InvalidArgumentError } from "commander";
 import type { ServeOptions } from "../../http/server.ts";
 import { print, remark } from "../output.ts";
+import { cancellable } from "../signals.ts";
 import { policyOption, withRuntime, workspaceOption } from "../with-runtime.ts";
 
 interface Flags extends Pick<ServeOptions, "port" | "host" | "plugins" | "allowUnjailed"> {
@@ -15,17 +17,6 @@ const upTo =
     if (/^\d+$/.test(text) && Number(text) <= most) return Number(text);
     throw new InvalidArgumentError(`Give a whole number from 0 to ${most}.`);
   };
-
-/** After the first signal a second one ends the process at once, as it would by default. */
-function stopRequested(): Promise<void> {
-  return new Promise((resolve) => {
-    const stop = (): void => {
-      process.off("SIGTERM", stop).off("SIGINT", stop);
-      resolve();
-    };
-    process.on("SIGTERM", stop).on("SIGINT", stop);
-  });
-}
 
 export function register(program: Command): void {
   program
@@ -49,13 +40,14 @@ export function register(program: Command): void {
             allowHosts: allowHost,
             allowOrigins: allowOrigin,
           });
-          const stopping = stopRequested();
-          print(
-            command,
-            { url, port },
-            () => `Skillcell is listening on ${url}\nThe console is at ${url}/console/`,
-          );
-          await stopping;
+          await cancellable((signal) => {
+            print(
+              command,
+              { url, port },
+              () => `Skillcell is listening on ${url}\nThe console is at ${url}/console/`,
+            );
+            return once(signal, "abort");
+          });
           remark(`Stopping. Running calls have ${grace} s to finish.`);
           await runtime.close({ graceMs: grace * 1000 });
         },

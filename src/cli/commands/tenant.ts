@@ -3,12 +3,13 @@ import { stringify } from "yaml";
 import type { Runtime } from "../../library.ts";
 import { SkillcellError } from "../../model/errors.ts";
 import { defaultTenant } from "../../model/owner.ts";
+import { everyPage } from "../../model/paging.ts";
 import { parsePolicyLayer } from "../../policy/load.ts";
 import type { Deletion, TenantInfo } from "../../registry/tenants.ts";
 import { bullets } from "../consent.ts";
 import { indented, listing, print, time } from "../output.ts";
 import { confirmLoss } from "../prompt.ts";
-import { everyPage, readText } from "../values.ts";
+import { readText } from "../read.ts";
 import { tenantOption, withRuntime, yesOption } from "../with-runtime.ts";
 
 const allTenants = ({ tenants }: Runtime): Promise<TenantInfo[]> => everyPage((page) => tenants.list(page));

@@ -2,8 +2,9 @@ import type { Command } from "commander";
 import type { TestReport } from "../../authoring/cases/run.ts";
 import { skillFolders } from "../../authoring/skill-folders.ts";
 import { SkillcellError } from "../../model/errors.ts";
-import { interruption, refreshTypes } from "../authoring.ts";
+import { refreshTypes } from "../authoring.ts";
 import { print } from "../output.ts";
+import { cancellable } from "../signals.ts";
 import { policyOption } from "../with-runtime.ts";
 
 interface Options {
@@ -13,10 +14,10 @@ interface Options {
   policy?: string;
 }
 
-async function test(paths: string[], options: Options, command: Command): Promise<void> {
+async function test(paths: string[], options: Options, command: Command, signal: AbortSignal): Promise<void> {
   const { describeReport, testSkill } = await import("../../authoring/cases/run.ts");
   const folders = skillFolders(paths);
-  const signal = interruption();
+
   const skills: TestReport[] = [];
   for (const folder of folders) {
     try {
@@ -46,5 +47,7 @@ export function register(program: Command): void {
     .option("--verbose", "show the logs and denials of cases that pass too")
     .option("--root <dir>", "a wider folder from which the skill may import")
     .addOption(policyOption())
-    .action(test);
+    .action((paths: string[], options: Options, command: Command) =>
+      cancellable((signal) => test(paths, options, command, signal)),
+    );
 }

@@ -1,8 +1,9 @@
 import { type Command, Option } from "commander";
 import { defaultTenant } from "../../model/owner.ts";
+import { everyPage } from "../../model/paging.ts";
 import { roles, type TokenInfo, type TokenOptions } from "../../registry/tokens.ts";
 import { listing, print, remark, time } from "../output.ts";
-import { everyPage, lifetime } from "../values.ts";
+import { lifetime } from "../values.ts";
 import { tenantOption, withRuntime } from "../with-runtime.ts";
 
 function rightsOf(token: TokenInfo): string {

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { readPublicKey } from "../../package/keys.ts";
 import type { TrustedKey } from "../../registry/trust.ts";
 import { listing, print, time } from "../output.ts";
-import { readText } from "../values.ts";
+import { readText } from "../read.ts";
 import { withRuntime } from "../with-runtime.ts";
 
 const trusted = ({ fingerprint, publisher }: TrustedKey): string =>
