@@ -1,6 +1,7 @@
 import * as z from "zod";
+import { oneLine } from "../model/text.ts";
 import { redactor } from "../schema/sensitive.ts";
-import { type ModelSkill, oneLine } from "../search/model-skill.ts";
+import type { ModelSkill } from "../search/model-skill.ts";
 import { dialogueOf } from "./history.ts";
 import type { Message, ModelRequest, Reply, ToolCall } from "./model.ts";
 import { parseArguments } from "./tool-messages.ts";

@@ -1,8 +1,9 @@
 import { SkillcellError } from "../model/errors.ts";
 import { fingerprint } from "../model/json.ts";
 import type { Result } from "../model/result.ts";
+import { oneLine } from "../model/text.ts";
 import { invalidInput } from "../schema/validators.ts";
-import { type ModelSkill, oneLine } from "../search/model-skill.ts";
+import type { ModelSkill } from "../search/model-skill.ts";
 import {
   confirmationOf,
   questionFor,

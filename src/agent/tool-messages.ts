@@ -1,7 +1,8 @@
 import { SkillcellError } from "../model/errors.ts";
 import { isMapping, nestsDeeper } from "../model/json.ts";
 import type { Result, ResultError } from "../model/result.ts";
-import { type ModelSkill, oneLine } from "../search/model-skill.ts";
+import { oneLine } from "../model/text.ts";
+import type { ModelSkill } from "../search/model-skill.ts";
 import { isWrapped } from "../search/tool-input.ts";
 import { type LargeResults, outline, pageSize } from "./large-results.ts";
 

@@ -1,5 +1,6 @@
+import { oneLine } from "../model/text.ts";
 import type { Listing } from "../search/finder.ts";
-import { type ModelSkill, oneLine } from "../search/model-skill.ts";
+import type { ModelSkill } from "../search/model-skill.ts";
 import { type Summary, searchSummaries, shortlistLength, summaries } from "../search/two-stage.ts";
 import { readResultTool } from "./large-results.ts";
 import type { ToolSpec } from "./model.ts";

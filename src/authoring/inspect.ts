@@ -1,10 +1,10 @@
-import { SkillcellError } from "../model/errors.ts";
 import type { Manifest, Operation } from "../model/manifest.ts";
+import { callableName } from "../model/names.ts";
 import { readInstructions, unrunScripts } from "../package/instructions.ts";
 import { readPackage } from "../package/read.ts";
 import { packagePaths, type VerifiedPackage } from "../package/types.ts";
 import { describeCapabilities } from "../policy/describe.ts";
-import { callableName } from "../registry/resolver.ts";
+import { verifyStored } from "../registry/stored-package.ts";
 import type { Core } from "../runtime/core.ts";
 import { readPackageFile } from "../runtime/install.ts";
 
@@ -60,14 +60,9 @@ export async function inspectPackage(path: string): Promise<Inspection> {
 
 /** Also one that has been revoked, and so can no longer be called. */
 export async function inspectInstalled(core: Core, tenant: string, name: string): Promise<Inspection> {
-  const { digest, signer, config } = await core.registry.show(tenant, name);
+  const { name: skill, version, digest, signer, config } = await core.registry.show(tenant, name);
   const archives = core.internals.store.db.selectFrom("archives").select("bytes");
   const stored = await archives.where("digest", "=", digest).executeTakeFirst();
-  const pkg = readPackage(stored?.bytes ?? new Uint8Array());
-  if (pkg.digest === digest && pkg.signer.fingerprint === signer.fingerprint) {
-    return { ...describe(pkg, pkg.fullName, config), signer };
-  }
-  throw new SkillcellError("invalid_package", `The stored package of ${name} is not the one installed.`, {
-    hint: "Install the original .skill file again.",
-  });
+  const pkg = verifyStored(stored?.bytes, { skill, version, digest, fingerprint: signer.fingerprint });
+  return { ...describe(pkg, skill, config), signer };
 }

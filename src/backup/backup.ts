@@ -2,7 +2,7 @@ import { createReadStream, existsSync } from "node:fs";
 import { lstat, open, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { SkillcellError } from "../model/errors.ts";
-import { placeOf } from "../runtime/core.ts";
+import { placeOf } from "../runtime/place.ts";
 import { masterKeyPath, openMasterKey } from "../store/master-key.ts";
 import { storeFormat } from "../store/schema.ts";
 import { snapshot } from "../store/snapshot.ts";

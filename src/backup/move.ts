@@ -1,5 +1,5 @@
 import { SkillcellError } from "../model/errors.ts";
-import { placeOf } from "../runtime/core.ts";
+import { placeOf } from "../runtime/place.ts";
 import { describeLocation } from "../store/failures.ts";
 import { type Page, snapshot } from "../store/snapshot.ts";
 import { fill } from "./fill.ts";

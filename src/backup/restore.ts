@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { appendFile, copyFile, mkdir, mkdtemp, open, readdir, rename, rm } from "node:fs/promises";
 import { dirname, join, sep } from "node:path";
 import { SkillcellError } from "../model/errors.ts";
-import { placeOf } from "../runtime/core.ts";
+import { placeOf } from "../runtime/place.ts";
 import { describeLocation } from "../store/failures.ts";
 import { createKeyFile, type MasterKey, masterKeyOf, masterKeyPath } from "../store/master-key.ts";
 import { storeFormat } from "../store/schema.ts";

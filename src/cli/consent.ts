@@ -1,4 +1,5 @@
 import { SkillcellError } from "../model/errors.ts";
+import { shorten } from "../model/text.ts";
 import type { Review } from "../registry/review.ts";
 import { indented, remark } from "./output.ts";
 import { confirm, declined, onTerminal } from "./prompt.ts";
@@ -13,7 +14,7 @@ export function bullets(heading: string, items: string[], mark = "-"): string[] 
 /** The publisher's own words, set apart from what Skillcell vouches for. */
 export function quotation(description: string): string {
   const text = description.replace(/\s+/g, " ").trim();
-  return indented(text.length > maxDescription ? `${text.slice(0, maxDescription)}…` : text, "  | ");
+  return indented(shorten(text, maxDescription), "  | ");
 }
 
 export function describePowers({

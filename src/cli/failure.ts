@@ -1,13 +1,12 @@
 import { CommanderError } from "commander";
+import { describeIssue } from "../model/errors.ts";
 import type { ResultError, ResultMeta } from "../model/result.ts";
 import { refusal } from "../runtime/ending.ts";
 import { explain } from "./explain.ts";
 import { indented, inert, remark } from "./output.ts";
 
 export function describeError({ code, message, hint, issues = [], stack, cause }: ResultError): string {
-  const details = issues
-    .filter(({ expected }) => !message.includes(expected))
-    .map(({ field, expected, received }) => `${field}: expected ${expected}, got ${received}`);
+  const details = issues.filter(({ expected }) => !message.includes(expected)).map(describeIssue);
   if (stack) details.push(stack);
   for (let next = cause; next; next = next.cause) details.push(`Caused by: ${next.message}`);
   if (hint) details.push(hint);

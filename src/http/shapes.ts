@@ -1,5 +1,8 @@
 import * as z from "zod";
 import { errorCodes } from "../model/errors.ts";
+import { levels } from "../model/manifest.ts";
+import { statuses } from "../model/result.ts";
+import { accessKinds, subscriptionStates } from "../registry/marketplace.ts";
 import { roles } from "../registry/tokens.ts";
 import { runStates } from "../workflows/state.ts";
 
@@ -10,16 +13,16 @@ export const texts = z.array(text);
 export const time = z.int().describe("Epoch milliseconds.");
 export const anyObject = z.record(text, z.unknown());
 
-const permission = z.enum(["read", "exec", "dangerous"]);
+const permission = z.enum(levels);
 const signer = shape({ publisher: text, fingerprint: text });
 const canary = shape({ version: text, percent: z.number() }).nullable();
 const quality = z.number().nullable().describe("From 0 to 1; null until it has been used.");
-const status = z.enum(["success", "retryable", "fatal", "pending"]);
-const subscribed = z.enum(["requested", "approved", "refused", "withdrawn"]);
+const status = z.enum(statuses);
+const subscribed = z.enum(subscriptionStates);
 const described = { name: text, version: text, description: text, permission };
 const offered = { ...described, publisher: text, tags: texts, deprecated: flag, revoked: flag, quality };
 const breaker = { state: text, failures: count, probeAt: time.nullable() };
-export const access = z.enum(["public", "request", "unlisted"]);
+export const access = z.enum(accessKinds);
 
 const failure = shape({
   code: text.describe(`One of ${errorCodes.join(", ")}; or the skill's own.`),

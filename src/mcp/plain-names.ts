@@ -1,3 +1,4 @@
+import { shortName } from "../model/names.ts";
 import type { ModelSkill } from "../search/model-skill.ts";
 import type { McpCaller } from "./caller.ts";
 import { callTool, collectTool, describeTool, searchTool } from "./tools.ts";
@@ -9,7 +10,7 @@ const taken = new Set([searchTool, describeTool, callTool, collectTool].map(({ n
 const isPlain = (name: string): boolean => !/[/.]|__/.test(name) && !taken.has(name);
 
 export function listedName({ publisher }: McpCaller, { name, toolName }: ModelSkill): string {
-  const short = name.slice(name.indexOf("/") + 1);
+  const short = shortName(name);
   return publisher !== undefined && name === `${publisher}/${short}` && isPlain(short) ? short : toolName;
 }
 

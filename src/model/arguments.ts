@@ -1,5 +1,5 @@
-import { nearest } from "./document-check.ts";
 import { SkillcellError } from "./errors.ts";
+import { nearest } from "./nearest.ts";
 import { quote } from "./text.ts";
 
 export function invalid(message: string, hint: string): SkillcellError {

@@ -1,6 +1,6 @@
-import { closestMatch } from "leven";
 import type { core, ZodType } from "zod";
 import { type ErrorCode, SkillcellError } from "./errors.ts";
+import { nearest, suggest } from "./nearest.ts";
 import { printable, quote } from "./text.ts";
 
 export type Path = readonly PropertyKey[];
@@ -17,25 +17,11 @@ const typeNames: Record<string, string> = {
   record: "a mapping of keys to values",
 };
 
-/** The known word that `word` is probably a misspelling of. */
-export function nearest(word: string, known: readonly string[]): string | undefined {
-  const plain = (text: string): string => text.slice(0, 80).toLowerCase().replace(/[_ -]/g, "");
-  const candidates = known.map(plain);
-  const match = closestMatch(plain(word), candidates, { maxDistance: word.length > 4 ? 2 : 1 });
-  const longer = word.length > 2 ? candidates.find((text) => text.startsWith(plain(word))) : undefined;
-  return known[candidates.indexOf(match ?? longer ?? "")];
-}
-
 function describe(value: unknown): string {
   if (value === undefined || value === null) return "nothing";
   if (typeof value === "string") return quote(value);
   if (typeof value === "object") return Array.isArray(value) ? "a list" : "a mapping";
   return String(value);
-}
-
-function choose(word: unknown, known: string[]): string {
-  const match = typeof word === "string" ? nearest(word, known) : undefined;
-  return match ? `Did you mean "${match}"?` : `Use one of: ${known.join(", ")}.`;
 }
 
 /** The keys of a mapping, also of one that is optional or transformed. */
@@ -52,7 +38,7 @@ function wording(issue: core.$ZodRawIssue): string | undefined {
     const known = shape.map(([name]) => name);
     const advise = (key: string): string => {
       const [parent] = shape.find(([, inner]) => Object.hasOwn(shapeOf(inner), key)) ?? [];
-      return parent && !nearest(key, known) ? `Put it under "${parent}".` : choose(key, known);
+      return parent && !nearest(key, known) ? `Put it under "${parent}".` : suggest(key, known);
     };
     const keys = issue.keys.slice(0, reported);
     return keys.map((key) => `unknown key ${quote(key)}. ${advise(key)}`).join(" Also: ");
@@ -60,7 +46,7 @@ function wording(issue: core.$ZodRawIssue): string | undefined {
   const lacking = issue.input === undefined;
   if (issue.code === "invalid_value") {
     const cause = lacking ? "is missing" : `cannot be ${describe(issue.input)}`;
-    return `${cause}. ${choose(issue.input, issue.values.map(String))}`;
+    return `${cause}. ${suggest(issue.input, issue.values.map(String))}`;
   }
   if (issue.code === "invalid_type") {
     const type = typeNames[issue.expected] ?? issue.expected;

@@ -34,6 +34,10 @@ export interface Issue {
   received: string;
 }
 
+export function describeIssue({ field, expected, received }: Issue): string {
+  return `${field}: expected ${expected}, got ${received}`;
+}
+
 export interface ErrorDetails {
   /** The remedy. */
   hint?: string;

@@ -1,4 +1,5 @@
 import { SkillcellError } from "./errors.ts";
+import { defaultOperation } from "./manifest.ts";
 
 /** A skill's or a publisher's name. It holds no dot or slash, so a full name splits one way only. */
 export const namePattern = /^[a-z0-9][a-z0-9_-]{0,63}$/;
@@ -46,3 +47,11 @@ export function formatSkillName({ publisher, name, operation }: SkillName): stri
 
 /** The publisher of a folder that is run as it is. */
 export const folderPublisher = "local";
+
+export function callableName(skill: string, operation: string): string {
+  return operation === defaultOperation ? skill : `${skill}.${operation}`;
+}
+
+export function shortName(skill: string): string {
+  return skill.slice(skill.indexOf("/") + 1);
+}

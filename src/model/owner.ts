@@ -37,3 +37,8 @@ export function checkLabel(what: string, label: unknown): string {
     hint: "Use text of 1 to 256 characters, without control characters.",
   });
 }
+
+/** The owner that options name, checked. The default tenant and the local user stand in. */
+export function ownerOf({ tenant, user }: Partial<Owner>): Owner {
+  return { tenant: checkTenant(tenant ?? defaultTenant), user: checkLabel("user", user ?? defaultUser) };
+}

@@ -1,6 +1,7 @@
 import type { Issue } from "./errors.ts";
 
-export type Status = "success" | "retryable" | "fatal" | "pending";
+export const statuses = ["success", "retryable", "fatal", "pending"] as const;
+export type Status = (typeof statuses)[number];
 
 export interface ResultFile {
   id: string;

@@ -1,5 +1,5 @@
-import { nearest } from "./document-check.ts";
 import { isMapping } from "./json.ts";
+import { nearest, suggest } from "./nearest.ts";
 import { quote } from "./text.ts";
 
 export interface Slip {
@@ -36,8 +36,7 @@ function slipAt(schema: Record<string, unknown>, key: string): string | undefine
     return 'must be a list of names. Write required: [name] beside "properties".';
   }
   if (key === "type" && typeof value === "string" && !types.includes(value)) {
-    const match = nearest(value, types);
-    return `cannot be ${quote(value)}. ${match ? `Did you mean "${match}"?` : `Use one of: ${types.join(", ")}.`}`;
+    return `cannot be ${quote(value)}. ${suggest(value, types)}`;
   }
   if (holders.includes(key) || key.startsWith("x-")) return undefined;
   if (isMapping(value) && types.includes(value.type as string)) {

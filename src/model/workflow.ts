@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { fields, listOf, mapOf } from "./manifest-shape.ts";
-import { splitSkillName } from "./names.ts";
+import { operationPattern, splitSkillName } from "./names.ts";
 
 export const workflowLimits = {
   steps: 100,
@@ -13,10 +13,7 @@ export const workflowLimits = {
 
 const identifier = z
   .string()
-  .regex(
-    /^[A-Za-z][A-Za-z0-9_]{0,63}$/,
-    "is not a valid name. Use letters, digits or _, starting with a letter.",
-  );
+  .regex(operationPattern, "is not a valid name. Use letters, digits or _, starting with a letter.");
 const skill = z
   .string()
   .refine(splitSkillName, "is not a skill's name. Write name, publisher/name or publisher/name.operation.");

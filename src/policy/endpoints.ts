@@ -17,6 +17,11 @@ export function methodLevel(method: string): Level {
   return methodLevels.get(method) ?? "dangerous";
 }
 
+/** Whether a rule lets a skill above the read level change something at its origin. */
+export function maySend({ methods }: NetRule): boolean {
+  return methods?.some((method) => methodLevel(method) !== "read") ?? true;
+}
+
 /**
  * The ways in which a server may split this path into names. Servers differ on encoded slashes, on
  * decoding twice and on `;` parameters, so there is no reading if any of them could climb out of a folder.

@@ -7,7 +7,7 @@ import {
   type Manifest,
 } from "../model/manifest.ts";
 import type { Limits } from "../model/policy.ts";
-import { Endpoint, methodLevel } from "./endpoints.ts";
+import { Endpoint, maySend, methodLevel } from "./endpoints.ts";
 import { Globs, literalGlob, maxPathDepth, maxPathLength } from "./glob.ts";
 import { type Layer, namedIn } from "./layer.ts";
 import type { EffectivePolicy } from "./narrow.ts";
@@ -94,10 +94,7 @@ class SkillGrant implements Grant {
         approvals.origins.some((origin) => originRestricts(origin, rule.origin)),
       );
     this.mayHaveEffects =
-      level !== "read" &&
-      (kv ||
-        fs.write.length + fs.delete.length + tools.length > 0 ||
-        net.some(({ methods }) => methods?.some((method) => methodLevel(method) !== "read") ?? true));
+      level !== "read" && (kv || fs.write.length + fs.delete.length + tools.length > 0 || net.some(maySend));
   }
 
   allowsPath(action: FileAction, path: string): boolean {

@@ -1,10 +1,9 @@
 import { sql } from "kysely";
 import { boundManifest } from "../model/binding.ts";
 import type { Level, Manifest, Operation } from "../model/manifest.ts";
+import { callableName, shortName } from "../model/names.ts";
 import type { Db } from "../store/schema.ts";
 import { currentReleases } from "./history.ts";
-import { shortName } from "./lookup.ts";
-import { callableName } from "./resolver.ts";
 import { isUsable } from "./stored-package.ts";
 import { everyTenant } from "./target.ts";
 import { outageOf } from "./timeline.ts";

@@ -1,5 +1,5 @@
 import { invalid } from "../model/arguments.ts";
-import { type Issue, SkillcellError } from "../model/errors.ts";
+import { describeIssue, type Issue, SkillcellError } from "../model/errors.ts";
 import type { JsonSchema, Manifest } from "../model/manifest.ts";
 import { printable, quote } from "../model/text.ts";
 import type { VerifiedPackage } from "../package/types.ts";
@@ -56,9 +56,7 @@ export async function checkConfig(
   const issues: Issue[] =
     "issues" in checked ? checked.issues : originIssues(manifest, checked.value as Config);
   if ("value" in checked && issues.length === 0) return { config: sorted(checked.value as Config), warnings };
-  const faults = issues.map(
-    ({ field, expected, received }) => `${field}: expected ${expected}, got ${received}`,
-  );
+  const faults = issues.map(describeIssue);
   throw new SkillcellError("invalid_input", `The config of ${fullName} is not valid. ${faults.join("; ")}.`, {
     hint: "Give these settings with --config, or in `config`.",
     issues,

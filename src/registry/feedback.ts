@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { checkNote, checkNumber } from "../model/arguments.ts";
 import { SkillcellError } from "../model/errors.ts";
-import { checkLabel, checkTenant, defaultTenant, defaultUser, type Owner } from "../model/owner.ts";
+import { checkLabel, checkTenant, defaultTenant, type Owner, ownerOf } from "../model/owner.ts";
 import { type Page, type Paging, page } from "../model/paging.ts";
 import { installedName } from "./lookup.ts";
 import type { Services } from "./services.ts";
@@ -57,8 +57,7 @@ export class Feedback {
     const { store, audit } = this.services;
     const rating = checkNumber("rating", options?.rating, 1, 5);
     const change = { rating, comment: checkNote("comment", options.comment), at: Date.now() };
-    const tenant = checkTenant(options.tenant ?? defaultTenant);
-    const user = checkLabel("user", options.user ?? defaultUser);
+    const { tenant, user } = ownerOf(options);
     const call = await audit.get({ tenant, user }, checkLabel("call's ID", callId));
     const skill = withoutOperation(call?.name ?? "");
     // By digest: a folder run with a throwaway key may bear the name of a published skill.

@@ -1,8 +1,8 @@
 import type { SelectQueryBuilder } from "kysely";
 import type { Manifest } from "../model/manifest.ts";
+import { shortName } from "../model/names.ts";
 import { redactor } from "../schema/sensitive.ts";
 import type { Db, Tables } from "../store/schema.ts";
-import { shortName } from "./lookup.ts";
 import { everyTenant } from "./target.ts";
 
 export type ReleaseRow = Tables["releases"];

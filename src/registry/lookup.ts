@@ -1,14 +1,10 @@
 import { invalid } from "../model/arguments.ts";
-import { nearest } from "../model/document-check.ts";
 import { SkillcellError } from "../model/errors.ts";
-import { parseSkillName } from "../model/names.ts";
+import { parseSkillName, shortName } from "../model/names.ts";
+import { nearest } from "../model/nearest.ts";
 import { tenantFlag } from "../model/owner.ts";
 import type { Db } from "../store/schema.ts";
 import { describeTenant, everyTenant } from "./target.ts";
-
-export function shortName(skill: string): string {
-  return skill.slice(skill.indexOf("/") + 1);
-}
 
 export function ambiguous(name: string, candidates: string[]): SkillcellError {
   const list = candidates.toSorted().join(", ");

@@ -13,10 +13,10 @@ import { describeVersions, type VersionDetails } from "./show.ts";
 import { isUsable } from "./stored-package.ts";
 import { allVersions, getVersion, manifestOf } from "./versions.ts";
 
-const accessKinds = ["public", "request", "unlisted"] as const;
+export const accessKinds = ["public", "request", "unlisted"] as const;
 export type Access = (typeof accessKinds)[number];
-const states = ["requested", "approved", "refused", "withdrawn"] as const;
-export type SubscriptionState = (typeof states)[number];
+export const subscriptionStates = ["requested", "approved", "refused", "withdrawn"] as const;
+export type SubscriptionState = (typeof subscriptionStates)[number];
 
 export interface Subscription {
   name: string;
@@ -171,7 +171,8 @@ export class Marketplace extends Feedback {
         const filter = {
           tenant: options.tenant === undefined ? undefined : checkTenant(options.tenant),
           publisher: namespaceOf(options),
-          state: options.state === undefined ? undefined : checkChoice("state", options.state, states),
+          state:
+            options.state === undefined ? undefined : checkChoice("state", options.state, subscriptionStates),
         };
         const [tenant = "", skill = ""] = after.split(" ");
         const rows = await this.services.store.db

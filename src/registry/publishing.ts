@@ -2,9 +2,11 @@ import { checkFlag, checkNote } from "../model/arguments.ts";
 import { SkillcellError } from "../model/errors.ts";
 import { checkPublisher } from "../model/names.ts";
 import { type Acting, checkLabel } from "../model/owner.ts";
+import { type Page, type Paging, page } from "../model/paging.ts";
 import type { VerifiedPackage } from "../package/types.ts";
 import { checkCapabilities } from "../policy/declaration.ts";
 import { checkSchemas } from "../schema/check.ts";
+import type { Db } from "../store/schema.ts";
 import { endRevokedCanaries } from "./history.ts";
 import { publishedName } from "./lookup.ts";
 import { actorOf, type Services } from "./services.ts";
@@ -79,4 +81,25 @@ export async function markVersion(
   const id = { name: skill, version, digest };
   await audit.admin(actor, `version.${undo ? "undeprecate" : mark}`, { ...id, reason });
   return id;
+}
+
+/** Each published skill, with its access, its number of versions and the time of the latest. */
+export function publishedSkills(db: Db, query: AsPublisher & Paging): Promise<Page<{ name: string }>> {
+  const skills = db
+    .selectFrom("versions as v")
+    .leftJoin("listings as l", "l.skill", "v.skill")
+    .select(({ fn, val }) => [
+      "v.skill as name",
+      fn.coalesce("l.access", val("unlisted")).as("access"),
+      fn.countAll().as("versions"),
+      fn.max("v.published_at").as("publishedAt"),
+    ])
+    .where((row) => row.and({ "v.publisher": query.publisher }))
+    .groupBy(["v.skill", "l.access"])
+    .orderBy("v.skill");
+  return page<{ name: string }>(
+    query,
+    ({ name }) => name,
+    (after, count) => skills.where("v.skill", ">", after).limit(count).execute(),
+  );
 }

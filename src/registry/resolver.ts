@@ -2,7 +2,7 @@ import { LRUCache } from "lru-cache";
 import satisfies from "semver/functions/satisfies.js";
 import { SkillcellError } from "../model/errors.ts";
 import { defaultOperation } from "../model/manifest.ts";
-import { parseSkillName } from "../model/names.ts";
+import { callableName, parseSkillName } from "../model/names.ts";
 import { checkTenant } from "../model/owner.ts";
 import type { VerifiedPackage } from "../package/types.ts";
 import type { Store } from "../store/store.ts";
@@ -26,10 +26,6 @@ export interface ResolvedSkill {
 export interface Pin {
   generation: number;
   key: string;
-}
-
-export function callableName(skill: string, operation: string): string {
-  return operation === defaultOperation ? skill : `${skill}.${operation}`;
 }
 
 /** A session's fixed place in [0, 100). Each canary shuffles anew, so that the same users don't try them all. */

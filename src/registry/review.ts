@@ -6,7 +6,8 @@ import type { Level } from "../model/manifest.ts";
 import { bothByContent } from "../model/version.ts";
 import { unrunScripts } from "../package/instructions.ts";
 import type { VerifiedPackage } from "../package/types.ts";
-import { type Declaration, declaresAnything, describeCapabilities, widening } from "../policy/describe.ts";
+import { type Declaration, declaresAnything, describeCapabilities } from "../policy/describe.ts";
+import { widening } from "../policy/widening.ts";
 import type { Config } from "./history.ts";
 import { describeTenant } from "./target.ts";
 

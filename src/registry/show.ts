@@ -1,6 +1,7 @@
 import { boundManifest } from "../model/binding.ts";
 import type { Manifest } from "../model/manifest.ts";
-import { describeCapabilities, widening } from "../policy/describe.ts";
+import { describeCapabilities } from "../policy/describe.ts";
+import { widening } from "../policy/widening.ts";
 import type { Db } from "../store/schema.ts";
 import { type InstalledSkill, readInstalled } from "./catalogue.ts";
 import { type Config, effectiveRelease, shownConfig } from "./history.ts";

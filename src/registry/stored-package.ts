@@ -38,7 +38,9 @@ export function unusable(standing: Standing): SkillcellError {
   });
 }
 
-export function packageKey({ skill, version, digest, fingerprint }: Standing): string {
+type Published = Omit<Standing, "revoked" | "keyState">;
+
+export function packageKey({ skill, version, digest, fingerprint }: Published): string {
   return `${skill} ${version} ${digest} ${fingerprint}`;
 }
 
@@ -76,28 +78,26 @@ export class StoredPackages {
 
   async #read(standing: Standing, key: string): Promise<VerifiedPackage> {
     const [row] = await this.#archive(standing.digest);
-    let cause: unknown;
-    try {
-      const pkg = readPackage(row?.bytes ?? new Uint8Array());
-      const { fullName: skill, digest, manifest, signer } = pkg;
-      const found = {
-        ...standing,
-        skill,
-        version: manifest.version,
-        digest,
-        fingerprint: signer.fingerprint,
-      };
-      if (packageKey(found) === key) {
-        this.#cache.set(key, pkg);
-        return pkg;
-      }
-    } catch (error) {
-      cause = error;
-    }
-    const message = `The stored package of ${standing.skill} ${standing.version} is not the one that was published.`;
-    throw new SkillcellError("invalid_package", message, {
-      hint: "The store was altered or damaged. Publish or install the original .skill file again.",
-      cause,
-    });
+    const pkg = verifyStored(row?.bytes, standing);
+    this.#cache.set(key, pkg);
+    return pkg;
   }
+}
+
+/** Throws unless the stored bytes are the package that was published. */
+export function verifyStored(bytes: Uint8Array | undefined, published: Published): VerifiedPackage {
+  let cause: unknown;
+  try {
+    const pkg = readPackage(bytes ?? new Uint8Array());
+    const { fullName: skill, digest, manifest, signer } = pkg;
+    const found = { skill, version: manifest.version, digest, fingerprint: signer.fingerprint };
+    if (packageKey(found) === packageKey(published)) return pkg;
+  } catch (error) {
+    cause = error;
+  }
+  const message = `The stored package of ${published.skill} ${published.version} is not the one that was published.`;
+  throw new SkillcellError("invalid_package", message, {
+    hint: "The store was altered or damaged. Publish or install the original .skill file again.",
+    cause,
+  });
 }

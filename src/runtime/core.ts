@@ -1,5 +1,4 @@
 import { existsSync, mkdirSync } from "node:fs";
-import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { Audit } from "../audit/audit.ts";
 import type { AuditEntry } from "../audit/entry.ts";
@@ -28,6 +27,7 @@ import type { Surroundings } from "./held-calls.ts";
 import { Idempotency } from "./idempotency.ts";
 import { Invoker, type InvokerParts } from "./invoke.ts";
 import { defaultLog, type Log } from "./log.ts";
+import { placeOf } from "./place.ts";
 import { Plans } from "./plans.ts";
 import { Quotas } from "./quotas.ts";
 import { Sessions } from "./sessions.ts";
@@ -108,20 +108,6 @@ export interface Core extends Management {
   };
   /** Refuses new calls, gives running ones `graceMs` (5 s) to finish, cancels the rest and releases everything. */
   close(options?: { graceMs?: number }): Promise<void>;
-}
-
-export function homeOf(given?: string): string {
-  return resolve(given ?? (process.env.SKILLCELL_HOME || join(homedir(), ".skillcell")));
-}
-
-/** Where the state is, after the defaults. */
-export function placeOf(options: RuntimeOptions): { home: string; database: string; masterKey?: string } {
-  const home = homeOf(options.home);
-  return {
-    home,
-    database: options.database ?? (process.env.SKILLCELL_DATABASE_URL || join(home, "skillcell.db")),
-    masterKey: options.masterKey ?? (process.env.SKILLCELL_MASTER_KEY || undefined),
-  };
 }
 
 export async function openCore(options: RuntimeOptions, extensions: Extensions): Promise<Core> {

@@ -1,5 +1,6 @@
 import type { ErrorObject } from "ajv";
 import type { Issue } from "../model/errors.ts";
+import { shorten } from "../model/text.ts";
 import { redacted } from "./sensitive.ts";
 import { isNode, pointerNames, valueAt } from "./walk.ts";
 
@@ -10,8 +11,7 @@ const dateShapes = new Map([
 ]);
 
 function clip(text: string, length: number): string {
-  const start = text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
-  return start.replace(/[\p{Cc}\p{Bidi_Control}]/gu, "\uFFFD");
+  return shorten(text, length).replace(/[\p{Cc}\p{Bidi_Control}]/gu, "\uFFFD");
 }
 
 function show(value: unknown): string {

@@ -1,4 +1,5 @@
 import type { JsonSchema, Level, Manifest, Operation } from "../model/manifest.ts";
+import { oneLine } from "../model/text.ts";
 import { toolNameOf } from "./tool-name.ts";
 
 /** One operation of a skill, as a model is shown it. */
@@ -24,15 +25,6 @@ export interface ModelSkill {
 
 const longestDescription = 1024;
 const longestNote = 180;
-
-/** One line, without the control and invisible characters that could hide text from a person. */
-export function oneLine(text: string, longest: number): string {
-  const line = text
-    .replace(/[\s\p{Cc}]+/gu, " ")
-    .replace(/\p{Cf}/gu, "")
-    .trim();
-  return (line.length > longest ? `${line.slice(0, longest - 1)}…` : line).toWellFormed();
-}
 
 /** The notes have room of their own, so that a long description cannot push out a warning. */
 function describe({ description, useWhen, avoidWhen, preconditions }: Operation): string {

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
+import { shortName } from "../model/names.ts";
 import type { Policy } from "../model/policy.ts";
 import type { CatalogueEntry } from "../registry/catalogue.ts";
-import { shortName } from "../registry/lookup.ts";
 import { createSkillIndex } from "./lazy.ts";
 import { type ModelSkill, modelSkillOf } from "./model-skill.ts";
 import type { IndexOptions, SkillIndex } from "./types.ts";

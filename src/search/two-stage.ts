@@ -1,5 +1,6 @@
+import { oneLine } from "../model/text.ts";
 import type { Listing } from "./finder.ts";
-import { type ModelSkill, oneLine } from "./model-skill.ts";
+import type { ModelSkill } from "./model-skill.ts";
 
 export const shortlistLength = 10;
 

@@ -1,4 +1,5 @@
-import { checkDocument, nearest } from "../model/document-check.ts";
+import { checkDocument } from "../model/document-check.ts";
+import { nearest } from "../model/nearest.ts";
 import { quote } from "../model/text.ts";
 import {
   type CallDefinition,

@@ -4,14 +4,7 @@ import { SkillcellError } from "../model/errors.ts";
 import { newId } from "../model/ids.ts";
 import type { Operation } from "../model/manifest.ts";
 import { namePattern, nameRule } from "../model/names.ts";
-import {
-  type Acting,
-  checkLabel,
-  checkTenant,
-  defaultTenant,
-  defaultUser,
-  type Owner,
-} from "../model/owner.ts";
+import { type Acting, checkLabel, defaultTenant, defaultUser, type Owner, ownerOf } from "../model/owner.ts";
 import { type Page, type Paging, page } from "../model/paging.ts";
 import { quote } from "../model/text.ts";
 import { checkInput, snapshot } from "../runtime/values.ts";
@@ -108,8 +101,8 @@ export class Schedules {
     const { core, vault } = this.#engine;
     if (!namePattern.test(checkLabel("schedule's name", name)))
       throw invalid("The schedule's name is not valid.", nameRule);
-    const tenant = checkTenant(options.tenant ?? defaultTenant);
-    const key = { tenant, user_id: checkLabel("user", options.user ?? defaultUser), name };
+    const { tenant, user } = ownerOf(options);
+    const key = { tenant, user_id: user, name };
     const cron = checkLabel("cron pattern", options.cron).trim();
     const timezone = checkLabel("time zone", options.timezone ?? "UTC");
     const next_at = firstTime(cron, timezone);
@@ -149,7 +142,7 @@ export class Schedules {
         hint: "Remove one first.",
       });
     });
-    await core.audit.admin(options.actor ?? { tenant, user: key.user_id }, "schedule.set", {
+    await core.audit.admin(options.actor ?? { tenant, user }, "schedule.set", {
       name,
       cron,
       timezone,

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import type { Manifest } from "../../src/model/manifest.ts";
 import { checkCapabilities } from "../../src/policy/declaration.ts";
-import { declaresAnything, describeCapabilities, widening } from "../../src/policy/describe.ts";
+import { declaresAnything, describeCapabilities } from "../../src/policy/describe.ts";
+import { widening } from "../../src/policy/widening.ts";
 import { manifestOf, refusalOf } from "./fixtures.ts";
 
 const api = "https://api.example.com";

@@ -1,8 +1,8 @@
-import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { readDocument } from "../../model/document.ts";
 import { SkillcellError } from "../../model/errors.ts";
 import { testsFolder } from "../../package/types.ts";
+import { namesIn } from "../skill-folders.ts";
 import { Fixtures } from "./fixtures.ts";
 import { type Case, caseFileFormat } from "./format.ts";
 
@@ -15,11 +15,8 @@ export interface FiledCase {
 /** The cases in a skill's `tests` folder, each with what its file sets for all. Throws if there are none. */
 export function loadCases(folder: string): FiledCase[] {
   const fixtures = new Fixtures(folder);
-  const tests = join(folder, testsFolder);
-  const names = statSync(tests, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(tests) : [];
-  const found = names
+  const found = namesIn(join(folder, testsFolder))
     .filter((name) => /^[^.].*\.ya?ml$/i.test(name))
-    .sort()
     .flatMap((name) => {
       const file = `${testsFolder}/${name}`;
       const text = fixtures.read(name).toString();

@@ -1,13 +1,13 @@
 import { RE2JS } from "re2js";
-import { nearest } from "../../model/document-check.ts";
 import { SkillcellError } from "../../model/errors.ts";
+import { nearest } from "../../model/nearest.ts";
+import { shorten } from "../../model/text.ts";
 import { isNode } from "../../schema/walk.ts";
 
 const shownLength = 300;
 
 function show(value: unknown): string {
-  const text = JSON.stringify(value) ?? "nothing";
-  return text.length > shownLength ? `${text.slice(0, shownLength)}…` : text;
+  return shorten(JSON.stringify(value) ?? "nothing", shownLength);
 }
 
 /** RE2, because a stranger's pattern runs in this process. */

@@ -1,6 +1,6 @@
 import type { Manifest } from "../../model/manifest.ts";
 import { quote } from "../../model/text.ts";
-import { methodLevel } from "../../policy/endpoints.ts";
+import { maySend } from "../../policy/endpoints.ts";
 import type { Remark } from "./finding.ts";
 
 const everyFile = /^(?:\.\/)?\*\*(?:\/\*+)*(?:\.\*)?$/;
@@ -44,7 +44,7 @@ export function* checkBreadth({ kind, capabilities, permission }: Manifest): Gen
       "Bind it to exact https origins.",
     );
   }
-  const sends = net.some(({ methods }) => methods?.some((method) => methodLevel(method) !== "read") ?? true);
+  const sends = net.some(maySend);
   // `dangerous` is left alone: it may be chosen for its approvals.
   if (permission === "exec" && !(sends || kv || fs.write.length > 0 || tools.length > 0)) {
     yield remark(["permission"], "Nothing that it declares needs the exec level.", "Set permission: read.");

@@ -1,4 +1,4 @@
-import { callableName } from "../../registry/resolver.ts";
+import { callableName } from "../../model/names.ts";
 import { similarPairs } from "../../search/similar.ts";
 import type { Finding, Linted } from "./finding.ts";
 import { pathOf, wordsOf } from "./wording.ts";

@@ -1,7 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
-import { SkillcellError } from "../../model/errors.ts";
+import { describeIssue, SkillcellError } from "../../model/errors.ts";
 import type { Manifest } from "../../model/manifest.ts";
 import { quote } from "../../model/text.ts";
 import { Confinement } from "../../package/confinement.ts";
@@ -58,9 +58,7 @@ async function* checkExamples({ operations }: Manifest, validators: Validators):
       if (input === undefined) continue;
       const checked = await validators.get(schema, "input").check(structuredClone(input));
       if ("value" in checked) continue;
-      const faults = checked.issues.map(
-        (issue) => `${issue.field}: expected ${issue.expected}, got ${issue.received}`,
-      );
+      const faults = checked.issues.map(describeIssue);
       yield {
         rule: "examples",
         severity: "error",

@@ -1,4 +1,5 @@
 import { SkillcellError } from "../../model/errors.ts";
+import { shorten } from "../../model/text.ts";
 
 const maxPathLength = 1024;
 const maxPathDepth = 32;
@@ -12,7 +13,7 @@ export const draftPrefix = ".skillcell-draft-";
 
 /** Text from a skill, made short and plain enough for a message. */
 export function quoted(text: string): string {
-  return JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}…` : text);
+  return JSON.stringify(shorten(text, 200));
 }
 
 /** Whether this can be one part of a path. */

@@ -6,7 +6,7 @@ import { rerunOnChange } from "../../authoring/watch.ts";
 import { Confinement } from "../../package/confinement.ts";
 import type { Config } from "../../registry/history.ts";
 import type { Consent } from "../../registry/review.ts";
-import { homeOf } from "../../runtime/core.ts";
+import { homeOf } from "../../runtime/place.ts";
 import { askApproval } from "../approval.ts";
 import { refreshTypes } from "../authoring.ts";
 import { askConsent } from "../consent.ts";

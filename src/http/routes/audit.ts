@@ -3,6 +3,7 @@ import * as z from "zod";
 import { auditKinds } from "../../audit/entry.ts";
 import { scoped } from "../../audit/filter.ts";
 import { SkillcellError } from "../../model/errors.ts";
+import { statuses } from "../../model/result.ts";
 import { type Route, route } from "../route.ts";
 import { anyTenants, flag, oneTenant, paging, targetOf, tenantOf } from "../scope.ts";
 
@@ -19,7 +20,7 @@ const period = { from: time.describe("Included."), to: time.describe("Not includ
 const text = z.string().optional();
 const filter = {
   ...{ user: text, session: text, skill: text, traceId: text },
-  status: z.enum(["success", "retryable", "fatal", "pending"]).optional(),
+  status: z.enum(statuses).optional(),
   kind: z.enum(auditKinds).optional(),
   failed: flag.describe("Only records that are fatal or retryable."),
   denied: flag.describe("Only calls in which something was denied."),

@@ -1,8 +1,9 @@
 import * as z from "zod";
+import { subscriptionStates } from "../../registry/marketplace.ts";
 import { type Route, route } from "../route.ts";
 import { asPublisher, oneTenant, paging, targetOf, tenantOf } from "../scope.ts";
 
-const state = z.enum(["requested", "approved", "refused", "withdrawn"]).optional();
+const state = z.enum(subscriptionStates).optional();
 const reason = z.string().optional();
 
 const decision = (verdict: "approve" | "refuse", summary: string): Route =>

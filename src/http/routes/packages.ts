@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { page } from "../../model/paging.ts";
 import { packageLimits } from "../../package/format.ts";
+import { accessKinds } from "../../registry/marketplace.ts";
+import { publishedSkills } from "../../registry/publishing.ts";
 import { type Route, route } from "../route.ts";
 import { asPublisher, paging } from "../scope.ts";
 import { framingBytes, readOneFile } from "../uploads.ts";
@@ -27,26 +28,7 @@ export const packageRoutes: Route[] = [
     who: ["publisher"],
     query: z.strictObject(paging),
     handle: (exchange) =>
-      page<{ name: string }>(
-        exchange.query,
-        ({ name }) => name,
-        (after, count) =>
-          exchange.runtime.internals.store.db
-            .selectFrom("versions as v")
-            .leftJoin("listings as l", "l.skill", "v.skill")
-            .select(({ fn, val }) => [
-              "v.skill as name",
-              fn.coalesce("l.access", val("unlisted")).as("access"),
-              fn.countAll().as("versions"),
-              fn.max("v.published_at").as("publishedAt"),
-            ])
-            .where((row) => row.and({ "v.publisher": asPublisher(exchange).publisher }))
-            .where("v.skill", ">", after)
-            .groupBy(["v.skill", "l.access"])
-            .orderBy("v.skill")
-            .limit(count)
-            .execute(),
-      ),
+      publishedSkills(exchange.runtime.internals.store.db, { ...exchange.query, ...asPublisher(exchange) }),
   }),
   route({
     method: "GET",
@@ -82,7 +64,7 @@ export const packageRoutes: Route[] = [
     path: "/v1/packages/{skill}/access",
     summary: "List a skill in the marketplace, or take it off",
     who: ["publisher"],
-    body: z.strictObject({ access: z.enum(["public", "request", "unlisted"]) }),
+    body: z.strictObject({ access: z.enum(accessKinds) }),
     handle: (exchange) =>
       exchange.runtime.marketplace.setAccess(exchange.skill, exchange.body.access, asPublisher(exchange)),
   }),

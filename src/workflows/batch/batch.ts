@@ -9,7 +9,7 @@ import { SkillcellError } from "../../model/errors.ts";
 import { newId } from "../../model/ids.ts";
 import { fingerprint } from "../../model/json.ts";
 import type { Operation } from "../../model/manifest.ts";
-import { checkLabel, checkTenant, defaultTenant, defaultUser, type Owner } from "../../model/owner.ts";
+import { type Owner, ownerOf } from "../../model/owner.ts";
 import { createGrant } from "../../policy/grant.ts";
 import type { Target } from "../../runtime/call.ts";
 import { patiently, slices } from "../checkpoints.ts";
@@ -67,8 +67,7 @@ export async function runBatch(parts: BatchParts, target: Target, options: Batch
   const { engine } = parts;
   const { core } = engine;
   const { store } = core.internals;
-  const tenant = checkTenant(options.tenant ?? defaultTenant);
-  const user = checkLabel("user", options.user ?? defaultUser);
+  const { tenant, user } = ownerOf(options);
   const decimal = options.decimal && checkChoice("decimal mark", options.decimal, [".", ","] as const);
   const out = resolveOut(options.out);
   await store.changes.refresh();

@@ -1,7 +1,7 @@
 import { parse } from "csv-parse/sync";
 import { invalid } from "../../model/arguments.ts";
-import { nearest } from "../../model/document-check.ts";
 import type { JsonSchema } from "../../model/manifest.ts";
+import { nearest } from "../../model/nearest.ts";
 import { quote } from "../../model/text.ts";
 import { below, follower, isNode, type Node, reach } from "../../schema/walk.ts";
 import { typesOf } from "../fit.ts";
