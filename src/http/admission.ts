@@ -4,29 +4,29 @@ import type { RequestListener, Server } from "node:http";
 const requestsPerTurn = 16;
 
 /**
- * Node accepts one connection in each turn of its loop, so under load a new client would wait for seconds.
- * While connections are arriving, this keeps the turns short by serving only a few requests in each.
+ * Serves the requests of one turn of the loop together, at its end. Their bodies have mostly arrived by then, and
+ * code that runs many times in a row stays in the processor's cache.
+ *
+ * Node accepts one connection in each turn, so under load a new client would wait for seconds. While connections
+ * are arriving, the turns are kept short by serving only a few requests in each.
  */
-export function favourNewConnections(server: Server, serve: RequestListener): RequestListener {
+export function inTurns(server: Server, serve: RequestListener): RequestListener {
   const waiting: Parameters<RequestListener>[] = [];
   let arrived = false;
-  let rationing = false;
 
   function endTurn(): void {
-    rationing = arrived;
+    const served = waiting.splice(0, arrived ? requestsPerTurn : waiting.length);
     arrived = false;
-    for (const request of waiting.splice(0, rationing ? requestsPerTurn : waiting.length)) serve(...request);
-    if (rationing) setImmediate(endTurn);
+    if (waiting.length > 0) setImmediate(endTurn);
+    for (const [incoming, outgoing] of served) serve(incoming, outgoing);
   }
 
   server.on("connection", () => {
     arrived = true;
-    if (!rationing) setImmediate(endTurn);
-    rationing = true;
   });
   return (incoming, outgoing) => {
     // The bound keeps a client that pipelines its requests from filling the queue.
-    if (rationing && waiting.length < server.maxConnections) waiting.push([incoming, outgoing]);
-    else serve(incoming, outgoing);
+    if (waiting.length >= server.maxConnections) serve(incoming, outgoing);
+    else if (waiting.push([incoming, outgoing]) === 1) setImmediate(endTurn);
   };
 }

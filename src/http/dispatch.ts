@@ -75,7 +75,8 @@ async function serve(exchange: Exchange, door: FrontDoor, search: string): Promi
     if (route.query) exchange.query = validate(route.query, { ...parseQuery(search) }, "query");
     else if (search !== "" && tenant !== undefined) throw unexpectedQuery();
     if (route.body) {
-      const body = exchange.json(await exchange.bytes()) ?? {};
+      const bytes = exchange.bytes();
+      const body = exchange.json(bytes instanceof Promise ? await bytes : bytes) ?? {};
       exchange.body = route.isPlainBody?.(body) ? body : validate(route.body, body, "body");
     } else if (route.method !== "GET" && !route.accepts) {
       // As with a query: an ignored `{ "tenant": … }` would change someone other than was meant.

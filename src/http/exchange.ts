@@ -30,6 +30,7 @@ export interface Site {
 const freeBytes = 16 * 1024;
 /** Room for the request's own fields around the arguments. */
 const envelopeDepth = 8;
+const noBytes = Buffer.alloc(0);
 
 /** One request and its answer. */
 export class Exchange<Query = unknown, Body = unknown> {
@@ -100,22 +101,29 @@ export class Exchange<Query = unknown, Body = unknown> {
     this.held += bytes;
   }
 
-  /** The body. One that declares too great a length is refused unread. */
-  async bytes(): Promise<Buffer> {
+  /** The body, at once if it has arrived. One that declares too great a length is refused unread. */
+  bytes(): Buffer | Promise<Buffer> {
     const { incoming } = this;
-    const maxBytes = this.route.maxBodyBytes?.(this.runtime.policy) ?? 2 ** 20;
+    if (!incoming.complete) return this.#awaitBody();
+    this.#admit(incoming.readableLength);
+    return incoming.read() ?? noBytes;
+  }
+
+  async #awaitBody(): Promise<Buffer> {
+    const { incoming } = this;
     const declared = incoming.headers["content-length"];
-    const admit = (size: number): void => {
-      if (size > maxBytes) throw bodyTooLarge(maxBytes);
-      this.hold(size - freeBytes - this.held);
-    };
-    if (declared !== undefined) admit(Number(declared));
+    if (declared !== undefined) this.#admit(Number(declared));
     if (incoming.headers.expect !== undefined) this.outgoing.writeContinue();
-    const body = await readBody(incoming, declared === undefined ? admit : undefined);
+    const body = await readBody(incoming, declared === undefined ? (size) => this.#admit(size) : undefined);
     // A client can hold its body back until its token has been revoked.
-    const holder = authenticate(this.runtime, incoming);
-    if (holder instanceof Promise) await holder;
+    await authenticate(this.runtime, incoming);
     return body;
+  }
+
+  #admit(size: number): void {
+    const maxBytes = this.route.maxBodyBytes?.(this.runtime.policy) ?? 2 ** 20;
+    if (size > maxBytes) throw bodyTooLarge(maxBytes);
+    this.hold(size - freeBytes - this.held);
   }
 
   json(bytes: Buffer): unknown {

@@ -8,7 +8,7 @@ import type { Runtime } from "../library.ts";
 import { SkillcellError } from "../model/errors.ts";
 import { Metrics } from "../monitoring/metrics.ts";
 import { probeJail } from "../runners/jail.ts";
-import { favourNewConnections } from "./admission.ts";
+import { inTurns } from "./admission.ts";
 import { Connections } from "./connections.ts";
 import { createDispatcher } from "./dispatch.ts";
 import type { Site } from "./exchange.ts";
@@ -63,7 +63,7 @@ export async function serve(runtime: Runtime, options: ServeOptions = {}): Promi
     connectionsCheckingInterval: Math.min(limits.headersMs, 2000),
     keepAliveTimeout,
   });
-  const dispatch = favourNewConnections(server, createDispatcher(site, door));
+  const dispatch = inTurns(server, createDispatcher(site, door));
   server.on("request", dispatch);
   server.maxConnections = limits.connections;
   server.on("checkContinue", dispatch);
