@@ -1,5 +1,5 @@
 import { strict as assert } from "node:assert";
-import { globSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { globSync, mkdtempDisposableSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { createRuntime, type Runtime } from "../../src/index.ts";
@@ -38,22 +38,22 @@ async function check(runtime: Runtime, markdown: string, publisher: string): Pro
 export async function run(dataDir: string): Promise<boolean> {
   const root = join(dataDir, "skill-md");
   const found = globSync("**/[Ss][Kk][Ii][Ll][Ll].md", { cwd: root }).sort();
-  const home = mkdtempSync(join(tmpdir(), "skillcell-conformance-"));
-  const runtime = await createRuntime({ home, database: join(home, "skillcell.db"), spareRunner: false });
+  using scratch = mkdtempDisposableSync(join(tmpdir(), "skillcell-conformance-"));
+  const home = scratch.path;
+  await using runtime = await createRuntime({
+    home,
+    database: join(home, "skillcell.db"),
+    spareRunner: false,
+  });
   let [passed, files] = [0, 0];
-  try {
-    for (const [index, path] of found.entries()) {
-      try {
-        // A publisher each, since two collections may use one name.
-        files += await check(runtime, join(root, path), `publisher${index}`);
-        passed++;
-      } catch (error) {
-        console.log(`  FAILED ${path}: ${(error as Error).message}`);
-      }
+  for (const [index, path] of found.entries()) {
+    try {
+      // A publisher each, since two collections may use one name.
+      files += await check(runtime, join(root, path), `publisher${index}`);
+      passed++;
+    } catch (error) {
+      console.log(`  FAILED ${path}: ${(error as Error).message}`);
     }
-  } finally {
-    await runtime.close();
-    rmSync(home, { recursive: true, force: true });
   }
   console.log(`SKILL.md: ${passed} of ${found.length} pack, install and answer, with ${files} other files`);
   return found.length > 0 && passed === found.length;

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { watch } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
 
@@ -27,7 +28,7 @@ export async function rerunOnChange(
     watcher.on("error", () => changed.abort());
     try {
       await work(stale);
-      if (!stale.aborted) await new Promise((resolve) => stale.addEventListener("abort", resolve));
+      if (!stale.aborted) await once(stale, "abort");
     } finally {
       watcher.close();
     }

@@ -1,3 +1,4 @@
+import { EventSourceParserStream } from "eventsource-parser/stream";
 import { token, tokenEvents } from "./token.ts";
 import type { Result, ResultError } from "./types.ts";
 
@@ -60,16 +61,12 @@ export async function download(path: string, name: string): Promise<void> {
 /** Server-sent events. `EventSource` cannot send a header, and a token must stay out of URLs. */
 export async function* events<Data>(path: string, init: RequestInit): AsyncGenerator<[string, Data]> {
   const body = (await open(path, init)).body as ReadableStream<BufferSource>;
-  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let read = await reader.read(); !read.done; read = await reader.read()) {
-    const blocks = (rest + read.value).split("\n\n");
-    rest = blocks.pop() ?? "";
-    for (const block of blocks) {
-      const [, event, data] = /^event: (\w+)\ndata: (.*)$/s.exec(block) ?? [];
-      if (event && data) yield [event, JSON.parse(data)];
-    }
-  }
+  const reader = body
+    .pipeThrough(new TextDecoderStream())
+    .pipeThrough(new EventSourceParserStream())
+    .getReader();
+  for (let read = await reader.read(); !read.done; read = await reader.read())
+    yield [read.value.event ?? "message", JSON.parse(read.value.data)];
 }
 
 export async function invoke(

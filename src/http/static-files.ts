@@ -4,15 +4,6 @@ import { extname, join, relative, sep } from "node:path";
 import { SkillcellError } from "../model/errors.ts";
 import { type Route, route } from "./route.ts";
 
-const types: Record<string, string> = {
-  ".html": "text/html; charset=utf-8",
-  ".js": "text/javascript; charset=utf-8",
-  ".css": "text/css; charset=utf-8",
-  ".svg": "image/svg+xml",
-  ".png": "image/png",
-  ".woff2": "font/woff2",
-};
-
 const pageHeaders = Object.entries({
   "content-security-policy":
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; " +
@@ -25,9 +16,10 @@ const pageHeaders = Object.entries({
   "cache-control": "no-cache",
 }).flat();
 
-type Files = Map<string, { bytes: Buffer; etag: string }>;
+type Files = Map<string, { bytes: Buffer; type: string; etag: string }>;
 
 async function readAll(folder: string): Promise<Files> {
+  const { contentType } = await import("mime-types");
   const files: Files = new Map();
   for (const entry of await readdir(folder, { recursive: true, withFileTypes: true }).catch(() => [])) {
     if (!entry.isFile()) continue;
@@ -35,6 +27,7 @@ async function readAll(folder: string): Promise<Files> {
     const bytes = await readFile(path);
     files.set(relative(folder, path).replaceAll(sep, "/"), {
       bytes,
+      type: contentType(extname(path)) || "application/octet-stream",
       etag: `"${hash("sha256", bytes, "base64url")}"`,
     });
   }
@@ -64,7 +57,7 @@ export function staticFiles(path: string, folder: string, summary: string): Rout
         const headers = [...pageHeaders, "etag", file.etag];
         if (exchange.incoming.headers["if-none-match"] === file.etag)
           exchange.outgoing.writeHead(304, headers).end();
-        else exchange.send(200, types[extname(name)] ?? "application/octet-stream", file.bytes, headers);
+        else exchange.send(200, file.type, file.bytes, headers);
       },
     }),
   ];

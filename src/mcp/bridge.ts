@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import { streamEvents } from "../http/events.ts";
 import type { Exchange } from "../http/exchange.ts";
 
@@ -22,27 +23,9 @@ export async function relay(exchange: Exchange, response: Response): Promise<voi
   }
   const type = headers.get("content-type") ?? "text/plain";
   if (!body || type !== "text/event-stream") return exchange.send(status, type, await response.bytes());
-  await streamEvents(exchange, async (_, ended, write) => {
+  await streamEvents(exchange, async (_emit, ended, write) => {
     const reader = body.getReader();
-    const cancel = (): void => void reader.cancel().catch(() => {});
-    if (ended.aborted) cancel();
-    ended.addEventListener("abort", cancel);
+    using _ = addAbortListener(ended, () => void reader.cancel().catch(() => {}));
     for (let part = await reader.read(); !part.done; part = await reader.read()) write(part.value);
   });
-}
-
-/** Runs `work`, and calls `listener` if the signal aborts meanwhile or already has. */
-export async function whileListening(
-  signal: AbortSignal,
-  listener: () => void,
-  work: () => Promise<void>,
-): Promise<void> {
-  signal.addEventListener("abort", listener);
-  try {
-    const working = work();
-    if (signal.aborted) listener();
-    await working;
-  } finally {
-    signal.removeEventListener("abort", listener);
-  }
 }

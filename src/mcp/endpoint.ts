@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import {
   createMcpHandler,
   INVALID_REQUEST,
@@ -11,7 +12,7 @@ import type { Exchange, Site } from "../http/exchange.ts";
 import { SkillcellError } from "../model/errors.ts";
 import { newId, randomHex } from "../model/ids.ts";
 import { checkLabel } from "../model/owner.ts";
-import { relay, sendRpcError, webRequest, whileListening } from "./bridge.ts";
+import { relay, sendRpcError, webRequest } from "./bridge.ts";
 import type { McpCaller, ToolMode } from "./caller.ts";
 import { createServer, notifierOf } from "./server.ts";
 import { type McpSession, McpSessions } from "./sessions.ts";
@@ -76,7 +77,8 @@ async function serveAlone(exchange: McpExchange, request: Request, parsedBody: u
   if ((parsedBody as Message)?.method === "subscriptions/listen")
     return standing(exchange, caller, await look(caller), { ...handler.notify, end: handler.close }, answer);
   if (exchange.signal.aborted) return;
-  await whileListening(exchange.signal, () => void server.close(), answer);
+  using _ = addAbortListener(exchange.signal, () => void server.close());
+  await answer();
 }
 
 /** A stream that tells of changes until the client leaves or the server shuts down. */
@@ -89,7 +91,8 @@ async function standing(
 ): Promise<void> {
   const ended = new AbortController();
   void watch(caller, seen, stream, ended.signal);
-  await whileListening(site.closing, stream.end, answer).finally(() => ended.abort());
+  using _ = addAbortListener(site.closing, () => stream.end());
+  await answer().finally(() => ended.abort());
 }
 
 async function openSession(

@@ -1,11 +1,8 @@
-const number = "(?:0|[1-9]\\d{0,14})";
-const label = `(?:${number}|\\d*[A-Za-z-][0-9A-Za-z-]*)`;
-const semantic = new RegExp(
-  `^${number}\\.${number}\\.${number}(?:-${label}(?:\\.${label})*)?(?:\\+[0-9A-Za-z-]+(?:\\.[0-9A-Za-z-]+)*)?$`,
-);
+import valid from "semver/functions/valid.js";
 
+/** In its one spelling: the library would also take a leading v, and spaces around it. */
 export function isVersion(text: string): boolean {
-  return text.length <= 64 && semantic.test(text);
+  return text.length <= 64 && /^\d\S*$/.test(text) && valid(text) !== null;
 }
 
 /** Writes `1`, `1.0` and `v1.0.0` as `1.0.0`. */

@@ -1,24 +1,19 @@
 // The entry of a schema process. It runs ajv on publishers' schemas, and never a skill's code.
+
 import { createContext, Script } from "node:vm";
+import { LRUCache } from "lru-cache";
 import { compileCheck } from "./compile.ts";
 import { schemaProblem } from "./dialect.ts";
 import type { Answer, Checked, Job, Role } from "./types.ts";
 
-const maxCachedText = 2 ** 21;
-const checks = new Map<string, (value: unknown) => Checked>();
-let cachedText = 0;
+const checks = new LRUCache<string, (value: unknown) => Checked>({
+  maxSize: 2 ** 21,
+  sizeCalculation: (_, key) => key.length,
+});
 
 function checkFor(schema: string, role: Role): (value: unknown) => Checked {
-  const key = role + schema;
-  const cached = checks.get(key);
-  if (cached) return cached;
-  const check = compileCheck(schema, role, () => {});
-  cachedText += key.length;
-  if (cachedText > maxCachedText) {
-    checks.clear();
-    cachedText = key.length;
-  }
-  checks.set(key, check);
+  const check = checks.get(role + schema) ?? compileCheck(schema, role, () => {});
+  checks.set(role + schema, check);
   return check;
 }
 

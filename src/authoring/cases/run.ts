@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import { SkillcellError } from "../../model/errors.ts";
 import { describeTrace } from "../trace.ts";
 import { assertsAnything, type Case } from "./format.ts";
@@ -56,8 +57,7 @@ export async function testSkill(
 ): Promise<TestReport> {
   const { only = "", signal } = options;
   const host = await TestHost.open(folder, options);
-  const stop = (): void => host.cancel();
-  signal?.addEventListener("abort", stop);
+  using _ = signal && addAbortListener(signal, () => host.cancel());
   try {
     const chosen = loadCases(folder).filter((each) =>
       each.case.name.toLowerCase().includes(only.toLowerCase()),
@@ -76,7 +76,6 @@ export async function testSkill(
     const passed = cases.filter((each) => each.passed).length;
     return { folder, passed, failed: cases.length - passed, cases };
   } finally {
-    signal?.removeEventListener("abort", stop);
     await host.close();
   }
 }
