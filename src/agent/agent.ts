@@ -34,7 +34,7 @@ export function createAgent(host: Host, settings: AgentSettings = {}): Agent {
     return made;
   }
   const stored = async (): Promise<Conversations> =>
-    new (await import("./conversations.ts")).Conversations(host.internals.store.db);
+    new (await import("./conversations.ts")).Conversations(host.internals.store.db, host.internals.vault);
   return {
     ready: async () => void (await turns()),
     chat: async (message, options = {}) => (await turns()).chat(message, options),

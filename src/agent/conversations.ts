@@ -5,6 +5,7 @@ import { type Page, type Paging, page } from "../model/paging.ts";
 import { oneLine } from "../model/text.ts";
 import { identify } from "../search/finder.ts";
 import type { Db } from "../store/schema.ts";
+import type { Vault } from "../store/vault.ts";
 import { dialogueOf } from "./history.ts";
 import type { Message, ToolCall } from "./model.ts";
 import type { Shown } from "./toolbox.ts";
@@ -86,35 +87,43 @@ function noSuch(): SkillcellError {
 /** Stored conversations, each private to one user of one tenant. */
 export class Conversations {
   readonly #db: Db;
+  readonly #vault: Vault;
 
-  constructor(db: Db) {
+  constructor(db: Db, vault: Vault) {
     this.#db = db;
+    this.#vault = vault;
   }
 
   /** By ID, descending, which for generated IDs is newest first. */
   list(options: Partial<Owner> & Paging = {}): Promise<Page<ConversationSummary>> {
     const { tenant, user } = identify(options);
+    const owner = { tenant, user_id: user };
     const own = this.#db
       .selectFrom("conversations")
       .select(summary)
-      .where((row) => row.and({ tenant, user_id: user }))
+      .where((row) => row.and(owner))
       .orderBy("id", "desc");
     return page<ConversationSummary>(
       options,
       ({ id }) => id,
-      (after, count) => (after ? own.where("id", "<", after) : own).limit(count).execute(),
+      async (after, count) => {
+        const rows = await (after ? own.where("id", "<", after) : own).limit(count).execute();
+        return rows.map((row) => ({ ...row, title: this.#vault.open(owner, row.title) }));
+      },
     );
   }
 
   async get(id: string, owner: Partial<Owner> = {}): Promise<Conversation> {
-    const { state: json, ...row } = await this.#db
+    const key = keyOf(owner, id);
+    const { state: sealed, ...row } = await this.#db
       .selectFrom("conversations")
       .select([...summary, "state"])
-      .where((each) => each.and(keyOf(owner, id)))
+      .where((each) => each.and(key))
       .executeTakeFirstOrThrow(noSuch);
-    const state: ConversationState = JSON.parse(json);
+    const state = this.#vault.open<ConversationState>(key, sealed);
     return {
       ...row,
+      title: this.#vault.open(key, row.title),
       session: state.session,
       messages: dialogueOf(state.messages),
       pending: pendingOf(state),
@@ -142,10 +151,11 @@ export class Conversations {
     const now = Date.now();
     if (opening) {
       const times = { held_until: 0, created_at: now, updated_at: now, expires_at: now + keptMs };
-      const state = JSON.stringify(emptyState(opening.session));
+      const title = this.#vault.seal(key, oneLine(opening.title, 80));
+      const state = this.#vault.seal(key, emptyState(opening.session));
       await this.#db
         .insertInto("conversations")
-        .values({ ...key, ...times, title: oneLine(opening.title, 80), state, holder })
+        .values({ ...key, ...times, title, state, holder })
         .onConflict((conflict) => conflict.doNothing())
         .execute();
     }
@@ -162,7 +172,7 @@ export class Conversations {
         retryAfterMs: 1000,
       });
     }
-    const state: ConversationState = JSON.parse(taken.state);
+    const state = this.#vault.open<ConversationState>(key, taken.state);
     const mine = update.where("holder", "=", holder);
     // A renewal that fails shows at the next save.
     const renew = () =>
@@ -171,7 +181,7 @@ export class Conversations {
         .execute()
         .catch(() => {});
     const renewing = setInterval(renew, leaseMs / 3).unref();
-    const contents = () => ({ state: JSON.stringify(state), updated_at: Date.now() });
+    const contents = () => ({ state: this.#vault.seal(key, state), updated_at: Date.now() });
     return {
       state,
       async save() {

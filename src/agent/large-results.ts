@@ -3,6 +3,7 @@ import { randomHex } from "../model/ids.ts";
 import type { Owner } from "../model/owner.ts";
 import { pointerNames, valueAt } from "../schema/walk.ts";
 import type { Db } from "../store/schema.ts";
+import type { Vault } from "../store/vault.ts";
 import { ownTool } from "./tool-schema.ts";
 
 /** Characters of JSON that a model gets at a time. */
@@ -81,16 +82,19 @@ function pageOf(value: unknown, offset: number): object {
 /** The large results of one session. */
 export class LargeResults {
   readonly #db: Db;
+  readonly #vault: Vault;
   readonly #owner: { tenant: string; user_id: string; session: string };
 
-  constructor(db: Db, { tenant, user }: Owner, session = "") {
+  constructor(db: Db, vault: Vault, { tenant, user }: Owner, session = "") {
     this.#db = db;
+    this.#vault = vault;
     this.#owner = { tenant, user_id: user, session };
   }
 
   async keep(json: string): Promise<string> {
     const handle = `r_${randomHex(16)}`;
-    const row = { ...this.#owner, handle, data: json, expires_at: Date.now() + keptMs };
+    const data = this.#vault.sealJson(this.#owner, json);
+    const row = { ...this.#owner, handle, data, expires_at: Date.now() + keptMs };
     await this.#db.insertInto("result_handles").values(row).execute();
     return handle;
   }
@@ -105,7 +109,7 @@ export class LargeResults {
     if (!row) throw new SkillcellError("not_found", "This session has no such result, or it has expired.");
     // Models also write "rows" and "/".
     const pointer = `/${path ?? ""}`.replace(/^\/+/, "/").replace(/^\/$/, "");
-    const value = valueAt(JSON.parse(row.data), pointerNames(pointer));
+    const value = valueAt(this.#vault.open(this.#owner, row.data), pointerNames(pointer));
     const start = offset ?? 0;
     if (value === undefined || !Number.isInteger(start) || (start as number) < 0) {
       throw new SkillcellError("invalid_input", "The result has nothing at that path and offset.", {

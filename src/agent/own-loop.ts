@@ -69,7 +69,12 @@ export async function executeTool(host: Host, call: GivenCall, options: ExecuteO
     });
   }
   const skill = (await host.listing(options)).get(name);
-  const large = new LargeResults(host.internals.store.db, identify(options), options.session);
+  const large = new LargeResults(
+    host.internals.store.db,
+    host.internals.vault,
+    identify(options),
+    options.session,
+  );
   try {
     if (name === readResultTool.name)
       return { output: JSON.stringify({ status: "success", ...(await large.read(parseArguments(text))) }) };

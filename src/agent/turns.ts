@@ -52,7 +52,7 @@ export class Turns {
     this.#host = host;
     this.#settings = { ...settings, gate, threshold };
     this.#model = new Connection(settings, host.log);
-    this.#conversations = new Conversations(host.internals.store.db);
+    this.#conversations = new Conversations(host.internals.store.db, host.internals.vault);
   }
 
   async chat(message: string, options: ChatOptions): Promise<TurnResult> {
@@ -133,7 +133,7 @@ export class Turns {
       model: this.#model,
       settings: this.#settings,
       toolbox: new Toolbox(await host.listing(caller), state, options.domain),
-      large: new LargeResults(host.internals.store.db, caller, session),
+      large: new LargeResults(host.internals.store.db, host.internals.vault, caller, session),
       recorder: new Recorder(host.audit, common, host.policy.limits.auditBytes),
       calls: [],
       tokens: { input: 0, output: 0 },

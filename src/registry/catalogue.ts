@@ -2,8 +2,8 @@ import { sql } from "kysely";
 import { boundManifest } from "../model/binding.ts";
 import type { Level, Manifest, Operation } from "../model/manifest.ts";
 import { callableName, shortName } from "../model/names.ts";
-import type { Db } from "../store/schema.ts";
-import { currentReleases } from "./history.ts";
+import { currentReleases, openConfig } from "./history.ts";
+import type { Services } from "./services.ts";
 import { isUsable } from "./stored-package.ts";
 import { everyTenant } from "./target.ts";
 import { outageOf } from "./timeline.ts";
@@ -58,8 +58,12 @@ export interface Installed {
 }
 
 /** All that a tenant has, or one skill of it, by name. Read from the stored manifests: nothing is unpacked. */
-export async function readInstalled(db: Db, tenant: string, skill?: string): Promise<Installed[]> {
-  let query = currentReleases(db)
+export async function readInstalled(
+  { store, vault }: Services,
+  tenant: string,
+  skill?: string,
+): Promise<Installed[]> {
+  let query = currentReleases(store.db)
     .innerJoin("versions as v", (join) =>
       join.onRef("v.skill", "=", "r.skill").onRef("v.version", "=", "r.version"),
     )
@@ -84,7 +88,7 @@ export async function readInstalled(db: Db, tenant: string, skill?: string): Pro
   const rows = new Map((await query.execute()).map((row) => [row.skill, row]));
   return [...rows.values()].map((row) => {
     const { version, description, permission, kind, runtime, tags, domain, priority, operations } =
-      boundManifest(manifestOf(row), JSON.parse(row.config));
+      boundManifest(manifestOf(row), openConfig(vault, row.config));
     const { skill: name, digest, publisher, canary_version, canary_percent } = row;
     const revoked = !isUsable(row);
     const flags = { deprecated: row.deprecated !== null, unavailable: revoked || row.outage !== null };

@@ -3,6 +3,7 @@ import type { Manifest } from "../model/manifest.ts";
 import { shortName } from "../model/names.ts";
 import { redactor } from "../schema/sensitive.ts";
 import type { Db, Tables } from "../store/schema.ts";
+import type { Vault } from "../store/vault.ts";
 import { everyTenant } from "./target.ts";
 
 export type ReleaseRow = Tables["releases"];
@@ -20,6 +21,18 @@ export interface Release {
 }
 
 export const noCanary = { canary_version: null, canary_config: null, canary_percent: 0 } as const;
+
+/** A tenant's release can take over the settings of the one for all tenants, so they are sealed to no owner. */
+const anyOwner = { tenant: everyTenant, user_id: "" };
+
+/** Most skills have no settings, and then a catalogue has nothing to decrypt. */
+export function sealConfig(vault: Vault, config: object): Uint8Array {
+  return Object.keys(config).length === 0 ? Buffer.alloc(0) : vault.seal(anyOwner, config);
+}
+
+export function openConfig(vault: Vault, sealed: Uint8Array): Config {
+  return sealed.length === 0 ? {} : vault.open(anyOwner, sealed);
+}
 
 /** The settings without those that the manifest marks sensitive. */
 export function shownConfig(manifest: Manifest, config: Config): Config {

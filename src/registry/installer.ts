@@ -4,14 +4,17 @@ import { SkillcellError } from "../model/errors.ts";
 import type { VerifiedPackage } from "../package/types.ts";
 import type { Validators } from "../schema/validators.ts";
 import type { Db } from "../store/schema.ts";
+import type { Vault } from "../store/vault.ts";
 import { checkConfig } from "./config.ts";
 import {
   appendRelease,
   type Config,
   effectiveRelease,
   noCanary,
+  openConfig,
   type Release,
   type ReleaseRow,
+  sealConfig,
 } from "./history.ts";
 import { publishedName } from "./lookup.ts";
 import { admitPackage } from "./publishing.ts";
@@ -99,21 +102,24 @@ export class Installer {
     tenant: string,
     base: Pick<ReleaseRow, "tenant" | "version" | "config"> | undefined,
     given: unknown,
-  ): Promise<{ review: Review; config: string }> {
-    const { store, validators, checkInstall } = this.#parts;
+  ): Promise<{ review: Review; config: Uint8Array }> {
+    const { store, vault, validators, checkInstall } = this.#parts;
     const installed = base && {
       manifest: boundManifest(
         manifestOf(await getVersion(store.db, pkg.fullName, base.version)),
-        JSON.parse(base.config),
+        openConfig(vault, base.config),
       ),
-      config: JSON.parse(base.config),
+      config: openConfig(vault, base.config),
     };
     // Settings for all tenants are the operator's: a tenant could read them, or point the skill elsewhere with them.
     const carries = base?.tenant === tenant && installed?.manifest.kind !== "workflow";
     const earlier = carries ? installed?.config : undefined;
     const { config: settings, warnings } = await checkConfig(validators, pkg, earlier, given);
     const config = (await checkInstall?.(pkg, tenant)) ?? settings;
-    return { review: review({ pkg, config, tenant, installed, warnings }), config: JSON.stringify(config) };
+    return {
+      review: review({ pkg, config, tenant, installed, warnings }),
+      config: sealConfig(vault, config),
+    };
   }
 
   async #planInstall(source: InstallSource, options: InstallOptions): Promise<Plan> {
@@ -163,7 +169,7 @@ export class Installer {
 
   async #planConfigure(name: string, given: Config, tenant: string): Promise<Plan> {
     const current = await ownRelease(this.#parts.store.db, tenant, name);
-    const assess = async (version: string, config: string) =>
+    const assess = async (version: string, config: Uint8Array) =>
       this.#assess(
         await this.#open({ name: current.skill, version }),
         tenant,
@@ -186,16 +192,19 @@ export class Installer {
     options: InstallOptions,
     makePlan: () => Promise<Plan>,
   ): Promise<InstallResult> {
-    const { store, audit } = this.#parts;
+    const { store, vault, audit } = this.#parts;
     const actor = actorOf(options, tenantOf(options));
     // Consent holds only against what the review compared with. If that has changed, review again.
     for (let attempt = 0; attempt < 10; attempt++) {
       const plan = await makePlan();
       await obtainConsent(structuredClone(plan.review), options.consent);
-      const idle = !plan.upload && keepsRelease(plan);
-      const row = idle ? plan.current : await store.changes.commit((trx, now) => apply(trx, now, plan));
+      const keeps = keepsRelease(vault, plan);
+      const idle = !plan.upload && keeps;
+      const row = idle
+        ? plan.current
+        : await store.changes.commit((trx, now) => apply(trx, now, plan, keeps));
       if (!row) continue;
-      const { config, canary, generation } = await presentRelease(store.db, row);
+      const { config, canary, generation } = await presentRelease(this.#parts, row);
       const { name, version, digest, signer, tenant, change, widening } = plan.review;
       if (!idle)
         await audit.admin(actor, action, { name, version, digest, signer, tenant, change, widening, canary });
@@ -208,17 +217,27 @@ export class Installer {
   }
 }
 
-function keepsRelease({ current, next }: Plan): boolean {
-  return Object.entries(next).every(([column, value]) => current?.[column as keyof ReleaseRow] === value);
+function keepsRelease(vault: Vault, { current, next }: Plan): boolean {
+  // Equal settings are never sealed alike.
+  const plain = (value: unknown): unknown =>
+    value instanceof Uint8Array ? JSON.stringify(openConfig(vault, value)) : value;
+  return Object.entries(next).every(
+    ([column, value]) => plain(current?.[column as keyof ReleaseRow]) === plain(value),
+  );
 }
 
 /** Undefined if the plan is out of date. */
-async function apply(trx: Db, generation: number, plan: Plan): Promise<ReleaseRow | undefined> {
+async function apply(
+  trx: Db,
+  generation: number,
+  plan: Plan,
+  keeps: boolean,
+): Promise<ReleaseRow | undefined> {
   const { current, next, upload } = plan;
   const latest = await effectiveRelease(trx, next.tenant, next.skill);
   if (latest?.generation !== current?.generation) return undefined;
   if (upload) await storeVersion(trx, upload.pkg, upload.bytes);
   checkUsable(await getVersion(trx, next.skill, plan.review.version));
   await mentionTenant(trx, next.tenant);
-  return keepsRelease(plan) ? current : appendRelease(trx, generation, next);
+  return keeps ? current : appendRelease(trx, generation, next);
 }

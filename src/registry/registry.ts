@@ -37,7 +37,7 @@ export class Registry extends Rollout {
     const packages = new StoredPackages(store.db);
     this.#trust = parts.trust;
     this.#installer = new Installer({ ...parts, packages });
-    this.#resolver = new Resolver(store, packages);
+    this.#resolver = new Resolver(store, parts.vault, packages);
     this.#catalogues = new SettingsCache(store.changes, {
       entries: 100_000,
       weigh: ({ length }) => length + 10,
@@ -118,22 +118,22 @@ export class Registry extends Rollout {
 
   /** What a tenant has, by name, with what is installed for all tenants. */
   async list(target: Target = {}): Promise<InstalledSkill[]> {
-    return (await readInstalled(this.services.store.db, tenantOf(target))).map(({ summary }) => summary);
+    return (await readInstalled(this.services, tenantOf(target))).map(({ summary }) => summary);
   }
 
   /** Every operation that a tenant can name. It is the same array until settings change. */
   async catalogue(tenant: string): Promise<readonly CatalogueEntry[]> {
-    const { db, changes } = this.services.store;
+    const { changes } = this.services.store;
     await changes.refresh();
     return (
       this.#catalogues.get(checkTenant(tenant)) ??
       this.#catalogues.load(tenant, async () =>
-        (await readInstalled(db, tenant)).flatMap(({ entries }) => entries),
+        (await readInstalled(this.services, tenant)).flatMap(({ entries }) => entries),
       )
     );
   }
 
   async show(tenant: string, name: string): Promise<SkillDetails> {
-    return show(this.services.store.db, checkTenant(tenant), name);
+    return show(this.services, checkTenant(tenant), name);
   }
 }

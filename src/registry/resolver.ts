@@ -6,7 +6,9 @@ import { callableName, parseSkillName } from "../model/names.ts";
 import { checkTenant } from "../model/owner.ts";
 import type { VerifiedPackage } from "../package/types.ts";
 import type { Store } from "../store/store.ts";
+import type { Vault } from "../store/vault.ts";
 import type { Config } from "./history.ts";
+import { openConfig } from "./history.ts";
 import { ambiguous, notInstalled, uninstalled } from "./lookup.ts";
 import { SettingsCache } from "./settings-cache.ts";
 import { isUsable, type StoredPackages, unusable, withReason } from "./stored-package.ts";
@@ -52,6 +54,7 @@ function stopped(variant: Variant, operation = defaultOperation): SkillcellError
 /** Finds the package and operation that a call runs. */
 export class Resolver {
   readonly #store: Store;
+  readonly #vault: Vault;
   readonly #packages: StoredPackages;
   readonly #timelines: SettingsCache<Timeline>;
   readonly #read: (tenant: string, name: string) => Promise<Timeline>;
@@ -59,8 +62,9 @@ export class Resolver {
   readonly #resolved = new WeakMap<VerifiedPackage, WeakMap<Variant, ResolvedSkill>>();
   readonly #fitting = new LRUCache<string, boolean>({ max: 1000 });
 
-  constructor(store: Store, packages: StoredPackages) {
+  constructor(store: Store, vault: Vault, packages: StoredPackages) {
     this.#store = store;
+    this.#vault = vault;
     this.#packages = packages;
     this.#read = timelineReader(store.db);
     this.#timelines = new SettingsCache(store.changes, {
@@ -154,7 +158,7 @@ export class Resolver {
       });
     }
     const name = callableName(pkg.fullName, operation);
-    const resolved = { package: pkg, operation, name, config: JSON.parse(variant.config) };
+    const resolved = { package: pkg, operation, name, config: openConfig(this.#vault, variant.config) };
     this.#resolved.set(pkg, byVariant.set(variant, resolved));
     return resolved;
   }

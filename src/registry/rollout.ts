@@ -7,6 +7,7 @@ import {
   appendRelease,
   effectiveRelease,
   noCanary,
+  openConfig,
   type Release,
   type ReleaseRow,
   removeInstall,
@@ -45,10 +46,13 @@ export async function ownRelease(db: Db, tenant: string, written: string): Promi
   );
 }
 
-export async function presentRelease(db: Db, row: ReleaseRow): Promise<Release> {
+export async function presentRelease({ store, vault }: Services, row: ReleaseRow): Promise<Release> {
   const { skill: name, tenant, generation, version, at } = row;
   const canary = row.canary_version ? { version: row.canary_version, percent: row.canary_percent } : null;
-  const config = shownConfig(manifestOf(await getVersion(db, name, version)), JSON.parse(row.config));
+  const config = shownConfig(
+    manifestOf(await getVersion(store.db, name, version)),
+    openConfig(vault, row.config),
+  );
   return { name, tenant, generation, version, config, canary, at };
 }
 
@@ -160,7 +164,7 @@ export class Rollout {
           .orderBy("generation", "desc")
           .limit(count)
           .execute();
-        return Promise.all(rows.map((row) => presentRelease(db, row)));
+        return Promise.all(rows.map((row) => presentRelease(this.services, row)));
       },
     );
   }
@@ -197,7 +201,7 @@ export class Rollout {
     const row = await this.services.store.changes.commit(async (trx, generation) =>
       appendRelease(trx, generation, await next(await ownRelease(trx, tenant, name), trx)),
     );
-    const release = await presentRelease(this.services.store.db, row);
+    const release = await presentRelease(this.services, row);
     await this.services.audit.admin(actor, action, { ...release, config: undefined });
     return release;
   }

@@ -9,10 +9,12 @@ import {
 } from "../model/owner.ts";
 import type { Db } from "../store/schema.ts";
 import type { Store } from "../store/store.ts";
+import type { Vault } from "../store/vault.ts";
 import { everyTenant } from "./target.ts";
 
 export interface Services {
   store: Store;
+  vault: Vault;
   audit: Audit;
 }
 

@@ -2,10 +2,10 @@ import { boundManifest } from "../model/binding.ts";
 import type { Manifest } from "../model/manifest.ts";
 import { describeCapabilities } from "../policy/describe.ts";
 import { widening } from "../policy/widening.ts";
-import type { Db } from "../store/schema.ts";
 import { type InstalledSkill, readInstalled } from "./catalogue.ts";
-import { type Config, effectiveRelease, shownConfig } from "./history.ts";
+import { type Config, effectiveRelease, openConfig, shownConfig } from "./history.ts";
 import { installedName, notInstalled } from "./lookup.ts";
+import type { Services } from "./services.ts";
 import { isUsable } from "./stored-package.ts";
 import type { KeyState } from "./trust.ts";
 import { allVersions, getVersion, manifestOf, type VersionRow } from "./versions.ts";
@@ -61,13 +61,14 @@ export function describeVersions(newestFirst: VersionRow[]): VersionDetails[] {
   });
 }
 
-export async function show(db: Db, tenant: string, name: string): Promise<SkillDetails> {
+export async function show(services: Services, tenant: string, name: string): Promise<SkillDetails> {
+  const { db } = services.store;
   const skill = await installedName(db, tenant, name);
-  const [installed] = await readInstalled(db, tenant, skill);
+  const [installed] = await readInstalled(services, tenant, skill);
   const release = await effectiveRelease(db, tenant, skill);
   if (!installed || !release) throw notInstalled(tenant, skill);
   const row = await getVersion(db, skill, installed.summary.version);
-  const config: Config = JSON.parse(release.config);
+  const config = openConfig(services.vault, release.config);
   const manifest = boundManifest(manifestOf(row), config);
   const { lines: capabilities, warnings } = describeCapabilities(manifest, config);
   const signer = { publisher: row.publisher, fingerprint: row.fingerprint, state: row.keyState as KeyState };

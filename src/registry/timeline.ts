@@ -9,7 +9,8 @@ import { everyTenant } from "./target.ts";
 /** One version of a release, with its config. */
 export interface Variant extends Standing {
   key: string;
-  config: string;
+  /** Sealed. */
+  config: Uint8Array;
   outage: string | null;
 }
 

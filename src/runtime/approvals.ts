@@ -15,6 +15,7 @@ import {
   type HeldCall,
   type HoldingParts,
   holdCall,
+  openRow,
   presentApproval,
   type Row,
   type Surroundings,
@@ -87,7 +88,8 @@ export class Approvals {
       ({ id }) => id,
       async (after, count) => {
         const rest = after ? rows.where("id", beyond, after) : rows;
-        return (await rest.orderBy("id", order).limit(count).execute()).map(presentApproval);
+        const found = await rest.orderBy("id", order).limit(count).execute();
+        return found.map((row) => presentApproval(openRow(this.#parts.vault, row)));
       },
     );
   }
@@ -98,8 +100,7 @@ export class Approvals {
 
   /** For the local owner only: they are paths of the host. */
   async surroundings(id: string): Promise<Surroundings> {
-    return (JSON.parse((await this.#find(this.#parts.store.db, id, undefined)).call) as HeldCall)
-      .surroundings;
+    return (await this.#find(this.#parts.store.db, id, undefined)).call.surroundings;
   }
 
   /** The last approval needed runs the call, once, and resolves when it has ended. */
@@ -171,13 +172,12 @@ export class Approvals {
             },
           );
         }
-        const change = decide(found, JSON.parse(found.call));
+        const change = decide(found, found.call);
         reason = change.reason ?? undefined;
-        await trx.updateTable("approvals").set(change).where("id", "=", id).execute();
-        return { ...found, ...change };
+        return this.#update(trx, found, change);
       },
     );
-    const { skill } = JSON.parse(row.call) as HeldCall;
+    const { skill } = row.call;
     const details = { approvalId: id, callId: row.call_id, skill, reason };
     await this.#parts.audit.admin(
       actor ?? { tenant: row.tenant, user: defaultUser },
@@ -188,7 +188,7 @@ export class Approvals {
   }
 
   async #run(row: Row, before: Partial<Row>, watching: Watching): Promise<Approval> {
-    const held = JSON.parse(row.call) as HeldCall;
+    const held = row.call;
     const { session, subject, traceId, parentId, timeoutMs, files, digest, pin } = held;
     const target = row.package
       ? this.#parts.direct.restore(row.package, held.operation, held.config)
@@ -217,16 +217,16 @@ export class Approvals {
     const closed = this.#parts.closed();
     // A call that a closing host never began has not used its approval.
     const unused = closed && result.status === "retryable" && call.deadline === 0 && !result.meta.runId;
-    const change = unused ? before : { state: "done", result: JSON.stringify(result), ...spent(held) };
-    await this.#parts.store.db.updateTable("approvals").set(change).where("id", "=", row.id).execute();
-    if (!unused) return this.#settled({ ...row, ...change });
-    this.#changed({ ...row, ...change });
+    const change = unused ? before : { state: "done", result, ...spent(held) };
+    const after = await this.#update(this.#parts.store.db, row, change);
+    if (!unused) return this.#settled(after);
+    this.#changed(after);
     throw closed;
   }
 
   async #settled(row: Row): Promise<Approval> {
     const approval = this.#changed(row);
-    if ((JSON.parse(row.call) as HeldCall).runId) await this.#parts.wakeRuns(row.call_id);
+    if (row.call.runId) await this.#parts.wakeRuns(row.call_id);
     return approval;
   }
 
@@ -236,10 +236,22 @@ export class Approvals {
       .selectAll()
       .where("id", "=", checkLabel("approval ID", id))
       .executeTakeFirst();
-    if (row && (!actor || actor.tenant === row.tenant)) return row;
+    if (row && (!actor || actor.tenant === row.tenant)) return openRow(this.#parts.vault, row);
     throw new SkillcellError("not_found", "There is no such approval request.", {
       hint: "Use the approvalId of the result's meta. `skillcell approvals` and GET /v1/approvals list those that are pending.",
     });
+  }
+
+  async #update(db: Store["db"], row: Row, change: Partial<Row>): Promise<Row> {
+    const { vault } = this.#parts;
+    const { call, result, ...plain } = change;
+    const sealed = { call: call && vault.seal(row, call), result: result && vault.seal(row, result) };
+    await db
+      .updateTable("approvals")
+      .set({ ...plain, ...sealed })
+      .where("id", "=", row.id)
+      .execute();
+    return { ...row, ...change };
   }
 
   #changed(row: Row): Approval {
@@ -252,5 +264,5 @@ export class Approvals {
 /** What a request keeps once it can no longer run. */
 function spent(held: HeldCall): Partial<Row> {
   const { redactedInput: input = held.input, redactedConfig: config = held.config } = held;
-  return { package: null, fingerprint: "", call: JSON.stringify({ ...held, input, config }) };
+  return { package: null, fingerprint: "", call: { ...held, input, config } };
 }

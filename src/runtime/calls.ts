@@ -5,8 +5,9 @@ import { SkillcellError } from "../model/errors.ts";
 import { checkLabel, checkTenant, defaultTenant, defaultUser, type Owner } from "../model/owner.ts";
 import type { Result, ResultFile, ResultMeta } from "../model/result.ts";
 import type { Db } from "../store/schema.ts";
+import type { Vault } from "../store/vault.ts";
 import { refusal } from "./ending.ts";
-import { hostDied, presentApproval } from "./held-calls.ts";
+import { hostDied, openRow, presentApproval } from "./held-calls.ts";
 
 /** The result that a durable run holds for this call, if there is one. */
 export type RunResult = (owner: Owner, callId: string) => Promise<Result | undefined>;
@@ -14,12 +15,14 @@ export type RunResult = (owner: Owner, callId: string) => Promise<Result | undef
 /** The results of earlier calls, for the user who made them. */
 export class Calls {
   readonly #db: Db;
+  readonly #vault: Vault;
   readonly #audit: Audit;
   readonly #longestMs: number;
   readonly #runResult: RunResult;
 
-  constructor(db: Db, audit: Audit, longestMs: number, runResult: RunResult) {
+  constructor(db: Db, vault: Vault, audit: Audit, longestMs: number, runResult: RunResult) {
     this.#db = db;
+    this.#vault = vault;
     this.#audit = audit;
     this.#longestMs = longestMs;
     this.#runResult = runResult;
@@ -35,7 +38,7 @@ export class Calls {
       .selectAll()
       .where((row) => row.and({ call_id: checkLabel("call ID", callId), tenant, user_id: user }))
       .executeTakeFirst();
-    const decided = held && presentApproval(held).result;
+    const decided = held && presentApproval(openRow(this.#vault, held)).result;
     // An approved workflow may have gone on since.
     if (decided && decided.meta.runId === undefined) return decided;
     const record = await this.#audit.get(owner, callId);

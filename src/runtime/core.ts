@@ -18,6 +18,7 @@ import { type Incident, Pool, type PoolOptions } from "../runners/pool.ts";
 import { Validators } from "../schema/validators.ts";
 import { openMasterKey } from "../store/master-key.ts";
 import { Store } from "../store/store.ts";
+import { Vault } from "../store/vault.ts";
 import { Approvals } from "./approvals.ts";
 import { Breakers } from "./breakers.ts";
 import { Calls, type RunResult } from "./calls.ts";
@@ -101,8 +102,7 @@ export interface Core extends Management {
     webhooks: Webhooks;
     direct: DirectSkills;
     surroundings: Surroundings;
-    /** Seals the arguments and results that runs keep. */
-    runKey(): Buffer;
+    vault: Vault;
     /** The PostgreSQL URL or SQLite file. */
     database: string;
   };
@@ -122,11 +122,12 @@ export async function openCore(options: RuntimeOptions, extensions: Extensions):
     store.close().then(() => Promise.reject(error)),
   );
 
+  const vault = new Vault(masterKey);
   const audit = new Audit({ store, masterKey, home });
   const validators = new Validators();
   const { workspace, standIns, spareRunner = true } = options;
   const management = createManagement({
-    ...{ store, audit, policy, home, workspace, validators },
+    ...{ store, vault, audit, policy, home, workspace, validators },
     ...extensions,
     stopCalls: (tenant, user) => invoker.stopCalls(tenant, user),
   });
@@ -169,6 +170,7 @@ export async function openCore(options: RuntimeOptions, extensions: Extensions):
   const fingerprintKey = masterKey.derive("fingerprints");
   const approvals: Approvals = new Approvals({
     fingerprintKey,
+    vault,
     closed: () => invoker.closed,
     surroundings,
     store,
@@ -192,7 +194,7 @@ export async function openCore(options: RuntimeOptions, extensions: Extensions):
   });
   // A call, its fallback, and their waits for a runner.
   const longestMs = policy.limits.timeoutMs * 3 + 60_000;
-  const calls = new Calls(store.db, audit, longestMs, extensions.runResult);
+  const calls = new Calls(store.db, vault, audit, longestMs, extensions.runResult);
   const upkeep = new Upkeep({ store, audit, registry, broker, policy, log, live: invoker.live });
 
   let closing: Promise<void> | undefined;
@@ -209,7 +211,7 @@ export async function openCore(options: RuntimeOptions, extensions: Extensions):
     ...{ home, policy, log, approvals, calls, breakers, quotas, audit },
     invoke: createInvoke(
       invoker,
-      new Idempotency(store.db, { calls, audit, longestMs, fingerprintKey }),
+      new Idempotency(store.db, { calls, audit, vault, longestMs, fingerprintKey }),
       registry,
     ),
     open: (source, openOptions) => direct.open(source, openOptions),
@@ -236,7 +238,7 @@ export async function openCore(options: RuntimeOptions, extensions: Extensions):
       direct,
       database,
       surroundings,
-      runKey: () => masterKey.derive("runs"),
+      vault,
     },
     close({ graceMs = 5000 } = {}) {
       closing ??= close(graceMs);

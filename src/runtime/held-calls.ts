@@ -11,11 +11,13 @@ import { type Config, shownConfig } from "../registry/history.ts";
 import type { Pin } from "../registry/resolver.ts";
 import type { Tables } from "../store/schema.ts";
 import type { Store } from "../store/store.ts";
+import type { Vault } from "../store/vault.ts";
 import type { AdmittedCall } from "./call.ts";
 import { refusal } from "./ending.ts";
 import { redactorOf } from "./record.ts";
 
-export type Row = Tables["approvals"];
+/** A row of `approvals`, with its sealed columns opened. */
+export type Row = Omit<Tables["approvals"], "call" | "result"> & { call: HeldCall; result: Result | null };
 export type ApprovalState = "pending" | "running" | "done" | "rejected" | "expired";
 
 /** The paths that the runtime which took a call was opened with. Another process needs them to run it alike. */
@@ -77,6 +79,7 @@ export interface Approval
 
 export interface HoldingParts {
   store: Store;
+  vault: Vault;
   files: CallFiles;
   surroundings: Surroundings;
   fingerprintKey: Buffer;
@@ -89,7 +92,7 @@ const keptMs = 7 * 24 * 60 * 60 * 1000;
 /** Stores a call, unless an identical one is already waiting. */
 export async function holdCall(
   call: AdmittedCall,
-  { store, files, surroundings, fingerprintKey }: HoldingParts,
+  { store, vault, files, surroundings, fingerprintKey }: HoldingParts,
 ): Promise<{ row: Row; isNew: boolean }> {
   const { tenant, user, sessionId, input, plan, target } = call;
   const { skill, operation, grant } = plan;
@@ -122,7 +125,7 @@ export async function holdCall(
       .where("due_at", ">", now);
   const twin = (db = store.db) => pending(db).selectAll().where("fingerprint", "=", same).executeTakeFirst();
   const waiting = await twin();
-  if (waiting) return { row: waiting, isNew: false };
+  if (waiting) return { row: openRow(vault, waiting), isNew: false };
 
   const { lines, warnings } = describeCapabilities(manifest, skill.config);
   const held: HeldCall = {
@@ -155,14 +158,14 @@ export async function holdCall(
       signer: { fingerprint: pkg.signer.fingerprint },
     })),
   };
-  const row: Row = {
+  const row: Tables["approvals"] = {
     id: newId(now),
     tenant,
     user_id: user,
     call_id: call.id,
     state: "pending",
     fingerprint: same,
-    call: JSON.stringify(held),
+    call: vault.seal({ tenant, user_id: user }, held),
     package: typeof target === "string" ? null : Buffer.from(target.bytes),
     needed: approvers,
     approvers: "[]",
@@ -175,7 +178,7 @@ export async function holdCall(
   };
   return store.exclusively(`approvals ${tenant}`, async (trx) => {
     const raced = await twin(trx);
-    if (raced) return { row: raced, isNew: false };
+    if (raced) return { row: openRow(vault, raced), isNew: false };
     if (
       await pending(trx)
         .select("id")
@@ -189,8 +192,12 @@ export async function holdCall(
       });
     }
     await trx.insertInto("approvals").values(row).execute();
-    return { row, isNew: true };
+    return { row: openRow(vault, row), isNew: true };
   });
+}
+
+export function openRow(vault: Vault, row: Tables["approvals"]): Row {
+  return { ...row, call: vault.open(row, row.call), result: row.result && vault.open(row, row.result) };
 }
 
 export function stateOf({ state, due_at }: Pick<Row, "state" | "due_at">): ApprovalState {
@@ -208,7 +215,7 @@ export function presentApproval(row: Omit<Row, "package">): Approval {
     surroundings,
     workflows,
     ...held
-  } = JSON.parse(row.call) as HeldCall;
+  } = row.call;
   const state = stateOf(row);
   const meta = {
     callId: row.call_id,
@@ -231,7 +238,7 @@ export function presentApproval(row: Omit<Row, "package">): Approval {
     ...(row.rejected_by !== null && { rejectedBy: row.rejected_by, reason: row.reason ?? "" }),
     createdAt: row.created_at,
     expiresAt: row.due_at,
-    result: row.result === null ? { ...standIn(state, row.reason), meta } : JSON.parse(row.result),
+    result: row.result ?? { ...standIn(state, row.reason), meta },
   };
 }
 

@@ -6,6 +6,7 @@ import { fingerprint } from "../model/json.ts";
 import { checkLabel } from "../model/owner.ts";
 import type { Result } from "../model/result.ts";
 import type { Db } from "../store/schema.ts";
+import type { Vault } from "../store/vault.ts";
 import type { Call } from "./call.ts";
 import type { Calls } from "./calls.ts";
 import { hostDied } from "./held-calls.ts";
@@ -15,6 +16,7 @@ import type { Snapshot } from "./values.ts";
 interface IdempotencyParts {
   calls: Calls;
   audit: Audit;
+  vault: Vault;
   /** The longest that a call can take. */
   longestMs: number;
   fingerprintKey: Buffer;
@@ -36,7 +38,7 @@ export class Idempotency {
     call.identify();
     const name = checkLabel("idempotency key", call.options.idempotencyKey);
     const key = { tenant: call.tenant, user_id: call.user, name };
-    const { calls, audit, longestMs, fingerprintKey } = this.#parts;
+    const { calls, audit, vault, longestMs, fingerprintKey } = this.#parts;
     const request = fingerprint(describe(call, input), fingerprintKey);
     for (let pauseMs = 5; ; pauseMs = Math.min(pauseMs * 2, 250)) {
       const now = Date.now();
@@ -71,7 +73,7 @@ export class Idempotency {
         });
       }
       if (first?.result) {
-        const kept = JSON.parse(first.result) as Result;
+        const kept = vault.open<Result>(key, first.result);
         const result = kept.status === "pending" ? await calls.get(kept.meta.callId, call) : kept;
         await audit.append(replayEntryOf(call, result));
         return result;
@@ -98,7 +100,7 @@ export class Idempotency {
       ? this.#db.deleteFrom("idempotency_keys").where((row) => row.and(key))
       : this.#db
           .updateTable("idempotency_keys")
-          .set({ result: JSON.stringify(result) })
+          .set({ result: this.#parts.vault.seal(key, result) })
           .where((row) => row.and(key));
     // The call has happened, so its result is returned whatever becomes of the key, which then stays taken.
     await query.execute().catch(() => {});

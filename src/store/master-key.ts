@@ -7,7 +7,7 @@ import type { Store } from "./store.ts";
 /** The one secret that lives outside the store. Each use has its own key, derived from it. */
 export interface MasterKey {
   derive(
-    purpose: "secrets" | "audit" | "webhooks" | "runs" | "folders" | "backup" | "fingerprints" | "check",
+    purpose: "secrets" | "audit" | "webhooks" | "rows" | "folders" | "backup" | "fingerprints" | "check",
   ): Buffer;
 }
 

@@ -5,9 +5,9 @@ import { randomHex } from "../model/ids.ts";
 import type { Core } from "../runtime/core.ts";
 import { ConnectionLost } from "../store/failures.ts";
 import type { Db, Tables } from "../store/schema.ts";
+import type { Vault } from "../store/vault.ts";
 import type { Run } from "./run.ts";
 import { type Entry, leaseMs, recheckMs } from "./state.ts";
-import type { Vault } from "./vault.ts";
 
 const rowsPerInsert = 200;
 const patienceMs = 30_000;
@@ -161,7 +161,7 @@ export class Checkpoints {
       batch_id: run.batchId,
       surroundings: this.#surroundings,
       skill: first?.skill ?? (typeof target === "string" ? target : target.skill.name),
-      summary: JSON.stringify(run.summary),
+      summary: this.#vault.seal(owner, run.summary),
       request: needed ? this.#vault.seal(owner, run.request) : null,
       package: needed && typeof target !== "string" && !run.batchId ? Buffer.from(target.bytes) : null,
       result: run.result ? this.#vault.seal(owner, run.result) : null,
@@ -182,7 +182,7 @@ export class Checkpoints {
         key,
         ...owner,
         waits_for: entry.status === "pending" && !entry.digest ? entry.callId : null,
-        entry: JSON.stringify(entry),
+        entry: this.#vault.seal(owner, entry),
         result: result && !isOver(run.state) ? this.#vault.seal(owner, { result, hidden }) : null,
         expires_at: run.expiresAt,
       };

@@ -8,12 +8,20 @@ import type { Core } from "../runtime/core.ts";
 import { type Ending, refusal } from "../runtime/ending.ts";
 import { recordedInput, resultOf } from "../runtime/record.ts";
 import type { Tables } from "../store/schema.ts";
+import type { Vault } from "../store/vault.ts";
 import { Checkpoints } from "./checkpoints.ts";
 import { Execution } from "./execution.ts";
 import { type Driver, Run } from "./run.ts";
-import { type Entry, keptMs, leaseMs, type RunRequest, runStateOf, type StoredTarget } from "./state.ts";
+import {
+  type Entry,
+  keptMs,
+  leaseMs,
+  type RunRequest,
+  type RunSummary,
+  runStateOf,
+  type StoredTarget,
+} from "./state.ts";
 import { callOnce, StepCall } from "./step-call.ts";
-import { Vault } from "./vault.ts";
 import { Waiting } from "./waiting.ts";
 
 export function storedTarget(target: Target): StoredTarget {
@@ -39,7 +47,7 @@ export class Engine {
     this.core = core;
     const { workspace, policy } = core.internals.surroundings;
     this.surroundings = JSON.stringify({ workspace, policy, rules: policy && this.#rules() });
-    this.vault = new Vault(core.internals.runKey());
+    this.vault = core.internals.vault;
     this.checkpoints = new Checkpoints(core, this.vault, this.surroundings);
     this.waiting = new Waiting(this);
     this.#heartbeat = setInterval(() => {
@@ -118,10 +126,11 @@ export class Engine {
       ...{ id: row.id, tenant: row.tenant, user: row.user_id, batchId: row.batch_id, request, driver },
       target: target ?? (await this.restore(request.target, row.package, row.batch_id)),
     });
-    Object.assign(run, { stored: true, createdAt: row.created_at, summary: JSON.parse(row.summary) });
+    const summary = this.vault.open<RunSummary>(row, row.summary);
+    Object.assign(run, { stored: true, createdAt: row.created_at, summary });
     for (const call of await db.selectFrom("run_calls").selectAll().where("run_id", "=", row.id).execute())
       run.entries.set(call.key, {
-        ...JSON.parse(call.entry),
+        ...this.vault.open<Entry>(call, call.entry),
         ...(call.result && this.vault.open<Pick<Entry, "result" | "hidden">>(call, call.result)),
       });
     for (const { hidden } of run.entries.values()) run.hide(hidden);
@@ -156,7 +165,7 @@ export class Engine {
     }
     if (row?.result) return this.vault.open(row, row.result);
     if (row?.state !== "running" && row?.state !== "cancelled") return undefined;
-    const { version = "" } = JSON.parse(row.summary);
+    const { version = "" } = this.vault.open<RunSummary>(row, row.summary);
     const meta = { callId, skill: row.skill, version, durationMs: 0, runId: row.id };
     return row.state === "running" ? { status: "pending", meta } : { ...refusal(cancelledRun()), meta };
   }

@@ -56,8 +56,7 @@ type Row = Omit<
   "request" | "package" | "result" | "holder" | "surroundings" | "due_at" | "expires_at"
 >;
 
-export function presentRun(row: Row): RunListing {
-  const { version, traceId, schedule, error } = JSON.parse(row.summary) as RunSummary;
+export function presentRun(row: Row, { version, traceId, schedule, error }: RunSummary): RunListing {
   return {
     id: row.id,
     tenant: row.tenant,
@@ -75,8 +74,12 @@ export function presentRun(row: Row): RunListing {
   };
 }
 
-export function presentSteps(row: Row, entries: Map<string, Entry>): Omit<RunDetails, keyof RunListing> {
-  const { input, graph, steps: notes, state: writers = {} } = JSON.parse(row.summary) as RunSummary;
+export function presentSteps(
+  row: Row,
+  summary: RunSummary,
+  entries: Map<string, Entry>,
+): Omit<RunDetails, keyof RunListing> {
+  const { input, graph, steps: notes, state: writers = {} } = summary;
   const ended = row.state !== "running" && row.state !== "waiting";
   const settled = <State extends StepState>(state: State): State | "cancelled" =>
     ended && (state === "running" || state === "waiting") ? "cancelled" : state;

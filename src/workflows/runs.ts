@@ -7,7 +7,7 @@ import type { Db, Tables } from "../store/schema.ts";
 import { forget } from "./checkpoints.ts";
 import { cancelledRun, type Engine } from "./engine.ts";
 import { presentRun, presentSteps, type RunDetails, type RunListing } from "./run-view.ts";
-import { type Entry, type RunState, runStates } from "./state.ts";
+import { type Entry, type RunState, type RunSummary, runStates } from "./state.ts";
 
 /** Whose records may be seen. What is left out is not narrowed. */
 export type Scope = Partial<Owner>;
@@ -53,14 +53,19 @@ export class Runs {
       ({ id }) => id,
       async (after, count) => {
         const rest = after ? rows.where("id", "<", after) : rows;
-        return (await rest.orderBy("id", "desc").limit(count).execute()).map(presentRun);
+        const found = await rest.orderBy("id", "desc").limit(count).execute();
+        return found.map((row) => presentRun(row, this.#engine.vault.open(row, row.summary)));
       },
     );
   }
 
   async get(id: string, scope: Scope = {}): Promise<RunDetails> {
     const row = await this.#find(id, scope);
-    return { ...presentRun(row), ...presentSteps(row, await entriesOf(this.#db, id)) };
+    const summary = this.#engine.vault.open<RunSummary>(row, row.summary);
+    return {
+      ...presentRun(row, summary),
+      ...presentSteps(row, summary, await this.#entriesOf(this.#db, row)),
+    };
   }
 
   /** For the local owner only: they are paths of the host. */
@@ -85,7 +90,7 @@ export class Runs {
     });
     const held = this.#engine.live.get(id);
     held?.lose(cancelledRun());
-    const entries = held?.entries ?? (await entriesOf(this.#db, id));
+    const entries = held?.entries ?? (await this.#entriesOf(this.#db, row));
     await this.#engine.waiting.withdraw({ tenant: row.tenant, user: row.user_id }, entries);
     await this.#record("run.cancel", row, options);
     if (row.call_id) await this.#engine.waiting.wake(row.call_id);
@@ -119,7 +124,7 @@ export class Runs {
         );
       if (!(await failed.returning("id").executeTakeFirst()))
         throw wrongState(row, "retried", "failed, or whose process has died,");
-      for (const [key, entry] of await entriesOf(trx, id)) {
+      for (const [key, entry] of await this.#entriesOf(trx, row)) {
         if (!entry.error || entry.handled) continue;
         if (entry.unsafe && !entry.digest && options.force !== true) {
           throw new SkillcellError(
@@ -130,7 +135,10 @@ export class Runs {
             },
           );
         }
-        const cleared = { entry: JSON.stringify({ ...entry, status: "retryable" }), result: null };
+        const cleared = {
+          entry: this.#engine.vault.seal(row, { ...entry, status: "retryable" }),
+          result: null,
+        };
         await trx
           .updateTable("run_calls")
           .set(cleared)
@@ -163,6 +171,18 @@ export class Runs {
     throw new SkillcellError("not_found", "There is no such run.", { hint: "`skillcell runs` lists them." });
   }
 
+  async #entriesOf(
+    db: Db,
+    run: Pick<Tables["runs"], "id" | "tenant" | "user_id">,
+  ): Promise<Map<string, Entry>> {
+    const rows = await db
+      .selectFrom("run_calls")
+      .select(["key", "entry"])
+      .where("run_id", "=", run.id)
+      .execute();
+    return new Map(rows.map(({ key, entry }) => [key, this.#engine.vault.open(run, entry)]));
+  }
+
   #record(
     action: string,
     { id, tenant, skill }: { id: string; tenant: string; skill: string },
@@ -174,11 +194,6 @@ export class Runs {
       force,
     });
   }
-}
-
-async function entriesOf(db: Db, id: string): Promise<Map<string, Entry>> {
-  const rows = await db.selectFrom("run_calls").select(["key", "entry"]).where("run_id", "=", id).execute();
-  return new Map(rows.map(({ key, entry }) => [key, JSON.parse(entry)]));
 }
 
 function wrongState({ state }: { state: string }, verb: string, wanted: string): SkillcellError {

@@ -233,7 +233,7 @@ export class Schedules {
         .insertInto("runs")
         .values({
           ...{ id: runId, tenant, user_id, skill, state: "running", surroundings: "{}" },
-          ...{ summary: JSON.stringify(summary), request: engine.vault.seal(row, request) },
+          ...{ summary: engine.vault.seal(row, summary), request: engine.vault.seal(row, request) },
           ...{ due_at: now, created_at: now, updated_at: now, expires_at: now + keptMs },
         })
         .execute();

@@ -176,7 +176,7 @@ describe.each(databases)("conversations in %s", (kind) => {
 test.each(apis)("over %s, a call that a crash left open is reported and not run again", async (api) => {
   const { agent, runtime, model, last } = await world(api, ["send"]);
   const { db } = runtime.internals.store;
-  let midway = "";
+  let midway: Uint8Array = Buffer.alloc(0);
   model.say(
     send,
     async () => {

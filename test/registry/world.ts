@@ -9,6 +9,7 @@ import { Validators } from "../../src/schema/validators.ts";
 import { openMasterKey } from "../../src/store/master-key.ts";
 import type { Dialect } from "../../src/store/schema.ts";
 import { Store } from "../../src/store/store.ts";
+import { Vault } from "../../src/store/vault.ts";
 import { folder } from "../support/folders.ts";
 import { freshDatabase } from "../support/postgres.ts";
 
@@ -27,14 +28,24 @@ type Overrides = Partial<Parameters<typeof createManagement>[0]>;
 /** A host on a store, as one process has. */
 export async function host(location: string, home: string, overrides: Overrides = {}) {
   const store = await Store.open(location);
-  const audit = new Audit({ store, home, masterKey: await openMasterKey(store, home) });
+  const masterKey = await openMasterKey(store, home);
+  const vault = new Vault(masterKey);
+  const audit = new Audit({ store, home, masterKey });
   const validators = new Validators();
   onTestFinished(async () => {
     validators.close();
     await audit.close();
     await store.close();
   });
-  const parts = createManagement({ store, audit, home, validators, policy: loadPolicy(), ...overrides });
+  const parts = createManagement({
+    store,
+    vault,
+    audit,
+    home,
+    validators,
+    policy: loadPolicy(),
+    ...overrides,
+  });
   return {
     ...parts,
     store,

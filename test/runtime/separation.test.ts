@@ -60,7 +60,9 @@ test("a sensitive setting reaches its skill, and no install result, history or a
     shown.push(await runtime.approvals.get(id));
     expect((await runtime.approvals.approve(id)).result.data).toBe(pin.length);
   }
-  shown.push(await runtime.internals.store.db.selectFrom("approvals").selectAll().execute());
+  const { store, vault } = runtime.internals;
+  for (const row of await store.db.selectFrom("approvals").selectAll().execute())
+    shown.push(vault.open(row, row.call));
   expect(JSON.stringify(shown)).not.toContain(pin);
 });
 

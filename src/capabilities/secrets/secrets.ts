@@ -3,6 +3,7 @@ import { secretPlaceholder } from "../../../sandbox/protocol/requests.ts";
 import { SkillcellError } from "../../model/errors.ts";
 import { checkLabel, checkTenant, type Owner } from "../../model/owner.ts";
 import type { MasterKey } from "../../store/master-key.ts";
+import type { Tables } from "../../store/schema.ts";
 import { seal, unseal } from "../../store/seal.ts";
 import type { Store } from "../../store/store.ts";
 import { checkSecretName } from "./placeholders.ts";
@@ -65,7 +66,7 @@ export class Secrets {
   async set(secret: SecretId & { value: string; origins: readonly string[] }): Promise<void> {
     const value = checkValue(secret.name, secret.value);
     const binding = { ...rowKey(secret), origins: JSON.stringify(secret.origins) };
-    const sealed = seal(this.#masterKey.derive("secrets"), binding, value);
+    const sealed = seal(this.#masterKey.derive("secrets"), bindingOf(binding), value);
     const row = { ...binding, sealed, updated_at: Date.now() };
     await this.#store.changes.commit((trx) =>
       trx
@@ -154,12 +155,17 @@ export class Secrets {
     const stored: Keyring["stored"] = new Map();
     const standIns = new Map(this.#fromVault.get(keyringId(owner, skill)));
     for (const row of rows) {
-      const value = unseal(this.#masterKey.derive("secrets"), row, row.sealed);
+      const value = unseal(this.#masterKey.derive("secrets"), bindingOf(row), row.sealed);
       stored.set(row.name, { value, origins: value === undefined ? [] : JSON.parse(row.origins) });
       if (value !== undefined) standIns.set(value, secretPlaceholder(row.name));
     }
     return { stored, scrubber: standIns.size > 0 ? new Scrubber(standIns) : undefined };
   }
+}
+
+/** A secret opens in no other row, and under no other origins. */
+function bindingOf(row: Omit<Tables["secrets"], "sealed" | "updated_at">): string[] {
+  return [row.tenant, row.user_id, row.skill, row.name, row.origins];
 }
 
 function keyringId(owner: Owner, skill: string): string {

@@ -11,9 +11,10 @@ export const conversations = table({
     tenant: "text",
     user_id: "text",
     id: "text",
-    title: "text",
-    /** The JSON of a `ConversationState`. */
-    state: "text",
+    /** Sealed, as it is the start of the first message. */
+    title: "blob",
+    /** A sealed `ConversationState`. */
+    state: "blob",
     /** Names the turn that may write, until `held_until`. */
     holder: "text",
     held_until: "int",
@@ -31,7 +32,8 @@ export const result_handles = table({
     user_id: "text",
     session: "text",
     handle: "text",
-    data: "text",
+    /** Sealed. */
+    data: "blob",
     expires_at: "int",
   },
   key: ["tenant", "user_id", "session", "handle"],

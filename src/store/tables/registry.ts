@@ -43,9 +43,10 @@ export const releases = table({
     skill: "text",
     generation: "int",
     version: "text",
-    config: "text",
+    /** Sealed, as is the canary's: see `sealConfig`. */
+    config: "blob",
     canary_version: "text?",
-    canary_config: "text?",
+    canary_config: "blob?",
     canary_percent: "real",
     /** The generation of the release that a rollback returns to. */
     previous: "int?",

@@ -44,8 +44,8 @@ export const approvals = table({
     state: "text",
     /** Equal for identical requests. */
     fingerprint: "text",
-    /** The JSON of a `HeldCall`. */
-    call: "text",
+    /** A sealed `HeldCall`. */
+    call: "blob",
     /** Of a folder or file run directly, which the registry does not hold. */
     package: "blob?",
     needed: "int",
@@ -53,7 +53,8 @@ export const approvals = table({
     approvers: "text",
     rejected_by: "text?",
     reason: "text?",
-    result: "text?",
+    /** Sealed. */
+    result: "blob?",
     created_at: "int",
     /** While pending, when it lapses; while running, when its host must have died. */
     due_at: "int",
@@ -70,8 +71,8 @@ export const idempotency_keys = table({
     name: "text",
     fingerprint: "text",
     call_id: "text",
-    /** Null while the call runs. */
-    result: "text?",
+    /** Sealed. Null while the call runs. */
+    result: "blob?",
     /** By when the call has ended, unless its host died. */
     due_at: "int",
     expires_at: "int",

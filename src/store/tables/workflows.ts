@@ -1,6 +1,6 @@
 import { table } from "../table.ts";
 
-// Arguments and results may be sensitive, so each blob but `package` is sealed under the master key.
+// Arguments, settings, results and errors may be sensitive, so each blob but `package` is sealed under the master key.
 
 export const runs = table({
   columns: {
@@ -14,8 +14,8 @@ export const runs = table({
     skill: "text",
     /** JSON: the policy file and workspace that it was begun with, if any were named. */
     surroundings: "text",
-    /** The JSON of a `RunSummary`, which holds nothing sensitive. */
-    summary: "text",
+    /** A `RunSummary`. */
+    summary: "blob",
     /** A `RunRequest`, until the run can no longer go on. */
     request: "blob?",
     /** Of a workflow file run directly, which the registry does not hold. */
@@ -42,8 +42,8 @@ export const run_calls = table({
     user_id: "text",
     /** The call whose approval it waits for. */
     waits_for: "text?",
-    /** The JSON of an `Entry`, without its result. */
-    entry: "text",
+    /** An `Entry`, without its result. */
+    entry: "blob",
     result: "blob?",
     expires_at: "int",
   },
@@ -63,8 +63,8 @@ export const batches = table({
     out: "text",
     /** Of the input file and the skill. */
     fingerprint: "text",
-    /** The JSON of a `BatchRequest`. */
-    request: "text",
+    /** A `BatchRequest`. */
+    request: "blob",
     package: "blob?",
     total: "int",
     /** Rows whose results are safely in the file, and how those ended. */

@@ -116,7 +116,7 @@ export async function runBatch(parts: BatchParts, target: Target, options: Batch
       waiting: null,
     },
     fingerprint: fingerprint([input.sha256, decimal, name, pkg.digest, config]),
-    request: JSON.stringify(request),
+    request: engine.vault.seal({ tenant, user_id: user }, request),
     package: typeof target === "string" ? null : Buffer.from(target.bytes),
     ...{ created_at: now, updated_at: now, expires_at: now + keptMs },
   };

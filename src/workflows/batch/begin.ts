@@ -3,7 +3,7 @@ import { SkillcellError } from "../../model/errors.ts";
 import type { Engine } from "../engine.ts";
 import type { Runs } from "../runs.ts";
 import type { Output } from "./output.ts";
-import { type BatchRow, detachedRuns } from "./rows.ts";
+import { type BatchRequest, type BatchRow, detachedRuns } from "./rows.ts";
 
 /** Goes on with the batch that wrote this file before, or stores `fresh`. Old and new results never mix. */
 export async function beginBatch(
@@ -51,8 +51,9 @@ export async function beginBatch(
     await db.insertInto("batches").values(fresh).execute();
     return fresh;
   }
-  const { concurrency, surroundings } = JSON.parse(fresh.request);
-  const request = JSON.stringify({ ...JSON.parse(earlier.request), concurrency, surroundings });
+  const { concurrency, surroundings } = engine.vault.open<BatchRequest>(fresh, fresh.request);
+  const begun = engine.vault.open<BatchRequest>(earlier, earlier.request);
+  const request = engine.vault.seal(earlier, { ...begun, concurrency, surroundings });
   const change = {
     state: "running",
     request,

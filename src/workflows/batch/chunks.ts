@@ -137,7 +137,7 @@ export class Chunks {
       .where("state", "=", "running");
     const batch = await patiently(engine.core, () => running.selectAll().executeTakeFirst());
     if (!batch) return;
-    const request = JSON.parse(batch.request) as BatchRequest;
+    const request = engine.vault.open<BatchRequest>(batch, batch.request);
     if (!ownBatch && !engine.fits(request.surroundings)) return;
     const change = (values: { due_at: number; results?: Buffer }) =>
       this.#db.updateTable("batch_chunks").set(values).where("id", "=", id).where("results", "is", null);

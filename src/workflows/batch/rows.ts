@@ -7,7 +7,7 @@ import type { Db, Tables } from "../../store/schema.ts";
 import { patiently } from "../checkpoints.ts";
 import { cancelledRun, type Engine } from "../engine.ts";
 import { type Driver, Run } from "../run.ts";
-import type { StoredTarget } from "../state.ts";
+import type { Entry, StoredTarget } from "../state.ts";
 import type { Row } from "./lines.ts";
 import { lineOf } from "./output.ts";
 
@@ -44,7 +44,7 @@ export async function resultOfRow(engine: Engine, batch: BatchRow, row: number):
     .executeTakeFirst();
   if (!run) return undefined;
   if (run.result) return engine.vault.open(batch, run.result);
-  const { callId } = JSON.parse(run.entry);
+  const { callId } = engine.vault.open<Entry>(batch, run.entry);
   const meta = {
     callId,
     skill: batch.skill,
@@ -68,7 +68,7 @@ export class RowRunner {
   constructor(engine: Engine, batch: BatchRow, target: Target) {
     this.#engine = engine;
     this.#batch = batch;
-    this.#request = JSON.parse(batch.request);
+    this.#request = engine.vault.open(batch, batch.request);
     this.#target = target;
   }
 
