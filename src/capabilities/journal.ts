@@ -25,7 +25,7 @@ export interface Use {
 
 /** Each kind has its own room, so that a flood of reads hides neither a denial nor a write. */
 const maxUses = { denied: 50, change: 100, other: 100 };
-const maxTargetLength = 300;
+export const maxTargetLength = 300;
 /** Counted for each note, so that empty ones are bounded too. */
 const noteBytes = 32;
 

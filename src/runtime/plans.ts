@@ -6,8 +6,10 @@ import { packagePaths } from "../package/types.ts";
 import { createGrant } from "../policy/grant.ts";
 import type { EffectivePolicy } from "../policy/narrow.ts";
 import type { Grant } from "../policy/types.ts";
+import { shownConfig } from "../registry/history.ts";
 import type { ResolvedSkill } from "../registry/resolver.ts";
 import type { Program } from "../runners/job.ts";
+import { type Hidden, hiddenIn } from "../schema/conceal.ts";
 import { redactor } from "../schema/sensitive.ts";
 import type { Validator, Validators } from "../schema/validators.ts";
 
@@ -23,6 +25,8 @@ export interface Plan {
   output: Validator | undefined;
   redactInput: Redact;
   redactOutput: Redact;
+  /** The settings that are marked sensitive. */
+  hiddenConfig: Hidden[];
   program: Program;
 }
 
@@ -69,6 +73,7 @@ export class Plans {
       output: operation.output === undefined ? undefined : this.#validators.get(operation.output, "output"),
       redactInput: redactor(operation.input),
       redactOutput: redactor(operation.output),
+      hiddenConfig: hiddenIn(config, shownConfig(manifest, config)),
       program: {
         key: `${digest}${apart} ${settings}`,
         fullName: fullName + apart,

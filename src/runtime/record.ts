@@ -2,8 +2,9 @@ import { hash } from "node:crypto";
 import { type AuditEntry, type AuditKind, unknownSkill } from "../audit/entry.ts";
 import { longerThan } from "../model/json.ts";
 import type { Result } from "../model/result.ts";
-import { conceal, hiddenIn } from "../schema/conceal.ts";
+import { concealer } from "../schema/conceal.ts";
 import type { Call } from "./call.ts";
+import { echoGuard } from "./echoes.ts";
 import type { Ending } from "./ending.ts";
 import type { Plan } from "./plans.ts";
 
@@ -46,7 +47,7 @@ function shortened(json: string, maxBytes: number): string {
 
 /** A schema's redactor, widened by what the call's run knows to be sensitive. */
 export function redactorOf({ hidden }: Call, own: Plan["redactInput"]): Plan["redactInput"] {
-  return hidden?.size ? (value) => conceal(own ? own(value) : value, hidden) : own;
+  return hidden?.size ? (value) => concealer(hidden)(own ? own(value) : value) : own;
 }
 
 /** The arguments as they may be kept. Without a schema, nobody knows which are sensitive. */
@@ -81,20 +82,6 @@ export function entryOf(kind: AuditKind, call: Call): AuditEntry {
   };
 }
 
-/** The fields of an error, a log line or a step that hold the skill's own words. */
-const wording = new Set(["message", "hint", "name", "error", "stack", "received"]);
-
-/** Keeps a sensitive argument out of the record where the skill has repeated it. */
-function echoGuard(call: Call): ((value: unknown) => unknown) | undefined {
-  const redact = call.plan && redactorOf(call, call.plan.redactInput);
-  const hidden = redact && new Set([...hiddenIn(call.input, redact(call.input)), ...(call.hidden ?? [])]);
-  return hidden?.size ? (value) => conceal(value, hidden) : undefined;
-}
-
-function reworded(value: unknown, guard: (value: unknown) => unknown): string {
-  return JSON.stringify(value, (key, part) => (wording.has(key) ? guard(part) : part));
-}
-
 /** The record of a call that has ended. With its details, the result can be told again from it. */
 export function endEntryOf(call: Call, ending: Ending, result: Result): AuditEntry {
   const entry = entryOf("call", call);
@@ -103,23 +90,25 @@ export function endEntryOf(call: Call, ending: Ending, result: Result): AuditEnt
   entry.code = result.error?.code;
   entry.durationMs = durationMs;
   let partial: true | undefined;
-  // A call that never ran has repeated nothing.
-  const guard = call.attempts > 0 ? echoGuard(call) : undefined;
-  if (guard && call.details) call.details = JSON.parse(reworded(call.details, guard));
-  if (result.error) entry.output = guard ? reworded(result.error, guard) : JSON.stringify(result.error);
+  const guard = echoGuard(call, result);
+  if (guard && call.details) call.details = guard.words(call.details);
+  if (result.error) entry.output = JSON.stringify(guard ? guard.words(result.error) : result.error);
   else if (call.plan && result.status === "success") {
-    const { grant } = call.plan;
-    const redactOutput = redactorOf(call, call.plan.redactOutput);
+    const { grant, redactOutput } = call.plan;
     const whole = ending.json ?? JSON.stringify(result.data);
     const shown = redactOutput ? redactOutput(result.data) : result.data;
-    const json = guard || redactOutput ? JSON.stringify(guard ? guard(shown) : shown) : whole;
+    const json = guard || redactOutput ? JSON.stringify(guard ? guard.data(shown) : shown) : whole;
     entry.output = shortened(json, grant.limits.auditBytes);
     if (entry.output !== whole) partial = true;
   }
   if (isUnknown(call)) call.details = { asked: result.meta.skill };
   const { subject } = call.options;
-  const { files } = result;
-  const given = call.files?.map(({ name, bytes }) => ({ name, size: bytes.length }));
+  let { files } = result;
+  let given = call.files?.map(({ name, bytes }) => ({ name, size: bytes.length }));
+  if (guard) {
+    ({ files, given } = guard.words({ files, given }));
+    if (files?.some(({ name }, at) => name !== result.files?.[at]?.name)) partial = true;
+  }
   const direct = call.plan?.installed === false || undefined;
   const more =
     attempts ?? approvalId ?? runId ?? fallbackFrom ?? subject ?? files ?? given ?? partial ?? direct;

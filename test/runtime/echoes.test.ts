@@ -1,0 +1,77 @@
+import { expect, test } from "vitest";
+import type { Use } from "../../src/capabilities/journal.ts";
+import { folder } from "../support/folders.ts";
+import { install, start } from "../support/runtime.ts";
+import { serve } from "../support/server.ts";
+import { $, runWorkflow } from "../workflows/support.ts";
+
+const { origin } = await serve((_, response) => response.end("ok"));
+const policy = { net: { allowPrivate: [origin] }, retries: 0 };
+const runtime = await start({ shared: true, workspace: folder(), policy });
+const withPin = { type: "object", properties: { pin: { type: "string", sensitive: true } } };
+let count = 0;
+
+/** Runs a body that has `pin` and `origin`, and gives the records of the call. */
+async function run(body: string, pin: string, spec: object = { input: withPin }, options = {}) {
+  const name = `skill${++count}`;
+  const capabilities = { kv: true, net: [origin], fs: { write: ["out/**"] } };
+  const start = `const pin = input.pin ?? ctx.config.pin, origin = "${origin}";`;
+  await install(runtime, name, { permission: "exec", capabilities, body: start + body, ...spec }, options);
+  const result = await runtime.invoke(name, "input" in spec ? { pin } : {});
+  const { records } = await runtime.audit.query({ skill: `acme/${name}` });
+  const uses = (records[0]?.details?.capabilities ?? []) as Use[];
+  return { result, targets: uses.map(({ target }) => target), text: JSON.stringify(records) };
+}
+
+test("a sensitive argument in a path, key or URL is not recorded, and other targets are", async () => {
+  const { result, targets, text } = await run(
+    `await ctx.fs.writeFile("out/" + pin, ""); await ctx.kv.set("k:" + pin, 1); await ctx.kv.list(pin);
+    await fetch(origin + "/users/" + pin); await fetch(origin + "/plain"); await ctx.kv.get("plain");
+    await ctx.fs.readText("private/" + pin).catch(() => {}); await ctx.attach(pin + ".txt", "a");
+    return { [pin]: true };`,
+    "Zq7391",
+  );
+  expect(result).toMatchObject({ data: { Zq7391: true }, files: [{ name: "Zq7391.txt" }] });
+  expect(targets.filter((target) => target !== "[redacted]").sort()).toEqual([
+    `GET ${origin}/[redacted]`,
+    `GET ${origin}/plain`,
+    "plain",
+  ]);
+  expect(targets).toHaveLength(8);
+  expect(text).not.toContain("Zq7391");
+});
+
+test.each([
+  ["escaped by the URL parser", 'Zq73 é"91', 'await fetch(origin + "/" + pin);'],
+  ["escaped by the skill", "Zq73/é%41?+91", 'await fetch(origin + "/" + encodeURIComponent(pin));'],
+  ["escaped as a form", "Zq73 91", 'await fetch(origin + "/" + new URLSearchParams({ pin }));'],
+  ["cut at a question mark", "Zq73?91", 'await fetch(origin + "/" + pin);'],
+  ["a whole URL", `${origin}/Zq73?a=1`, "await fetch(pin);"],
+  ["in lower case", "Zq7391", "await ctx.kv.get(pin.toLowerCase());"],
+  ["cut by the journal", "Zq73-0123456789", 'await ctx.kv.get("a".repeat(294) + pin);'],
+  ["cut by a message", "Zq73-0123456789", 'await ctx.fs.readText("/" + "a".repeat(193) + pin);'],
+  ["quoted by a message", 'Zq73"\n91', "await ctx.fs.readText(pin);"],
+])("nor is one that is %s", async (_, pin, body) => {
+  const { targets, text } = await run(body, pin);
+  expect(targets).toEqual([expect.stringContaining("[redacted]")]);
+  expect(text).not.toMatch(/Zq73/i);
+});
+
+test("nor is a sensitive setting or result that the skill repeats", async () => {
+  const body = 'console.log(pin); await fetch(origin + "/bot" + pin);';
+  const set = await run(body, "", { config: withPin }, { config: { pin: "Zq7391" } });
+  const made = await run('await ctx.kv.set("Zq7391", 1); return { pin: "Zq7391" };', "", { output: withPin });
+  for (const { result, targets, text } of [set, made]) {
+    expect([result.status, targets.length]).toEqual(["success", 1]);
+    expect(text).not.toContain("Zq7391");
+  }
+});
+
+test("nor is one in the error that a workflow passes on from its step", async () => {
+  await install(runtime, "fail", "throw new Error('Bad ' + input.pin);");
+  const steps = { a: { skill: "fail", input: { pin: $("input.pin") } } };
+  const { error, meta } = await runWorkflow(runtime, { input: withPin, steps }, { pin: "Zq7391" });
+  expect(error?.message).toContain("Zq7391");
+  expect(JSON.stringify(await runtime.audit.get("default", meta.callId))).toContain("[redacted]");
+  expect(JSON.stringify(await runtime.audit.query({}))).not.toContain("Zq7391");
+});
