@@ -21,8 +21,8 @@ export interface FetchHead {
 export interface Requests {
   /** Replies with bytes. */
   "fs.read": { args: { area: Area; path: string }; reply: null };
-  /** Takes bytes. */
-  "fs.write": { args: { area: Area; path: string }; reply: null };
+  /** Takes bytes. Without `flag`, they replace the file. With `a` they are appended, and with `wx` it must be new. */
+  "fs.write": { args: { area: Area; path: string; flag?: "a" | "wx" }; reply: null };
   "fs.list": { args: { area: Area; path: string }; reply: string[] };
   "fs.stat": { args: { area: Area; path: string }; reply: FileStat };
   "fs.remove": { args: { area: Area; path: string }; reply: null };

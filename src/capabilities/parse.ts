@@ -28,7 +28,7 @@ const file = { area: oneOf("workspace", "tmp"), path: text };
 
 const requests: { [Name in RequestName]: Record<keyof Args<Name>, Field> } = {
   "fs.read": file,
-  "fs.write": file,
+  "fs.write": { ...file, flag: optional(oneOf("a", "wx")) },
   "fs.list": file,
   "fs.stat": file,
   "fs.remove": file,

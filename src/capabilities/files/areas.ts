@@ -90,11 +90,12 @@ export class CallAreas {
     }));
   }
 
-  write(target: Target, bytes: Uint8Array): Promise<Reply> {
+  write(target: Args<"fs.write">, bytes: Uint8Array): Promise<Reply> {
     return this.#within(target, async (area) => {
       const path = area.guard.check("write", target.path);
-      checkFileSize(target.path, bytes.length, this.#scope.grant.limits.fileBytes);
-      await writeChecked(path, bytes, area);
+      const { fileBytes } = this.#scope.grant.limits;
+      checkFileSize(target.path, bytes.length, fileBytes);
+      await writeChecked(path, { bytes, flag: target.flag, fileBytes }, area);
       return {};
     });
   }

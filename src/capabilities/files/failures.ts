@@ -7,6 +7,7 @@ const failures = {
   EISDIR: ["invalid_input", "is a folder", "Name a file, or use list()."],
   ENOTDIR: ["invalid_input", "uses a file as a folder", "Choose another path."],
   ENOTEMPTY: ["conflict", "is a folder that is not empty", "Remove what is in it first."],
+  EEXIST: ["conflict", "already exists", "Choose another path, or write without the flag wx."],
   ELOOP: ["denied", "is behind a link that cannot be followed", "Use the file's own path."],
   EACCES: ["denied", "is protected by its permissions", "Change them, or choose another path."],
   EPERM: ["denied", "is protected by the operating system", "Choose another path."],
@@ -15,6 +16,7 @@ const failures = {
   EDQUOT: ["quota_exceeded", "does not fit in the host's disk quota", "Ask the operator to free space."],
   EMFILE: ["overloaded", "cannot be opened, as the host has too many open files", "Try again shortly."],
   special: ["denied", "is not a regular file", "Devices, pipes and sockets cannot be used."],
+  shared: ["denied", "has a hard link, which appending would change too", "Read it and write it whole."],
   asset: ["not_found", "is not in the skill's package", "Put it in the skill's folder and pack again."],
 } satisfies Record<string, [ErrorCode, string, string]>;
 

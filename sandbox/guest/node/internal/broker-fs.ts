@@ -1,5 +1,5 @@
 // Shared with the worker runtime, so it uses only globals that Node has, and `platform.request`.
-import type { Area, FileStat } from "../../../protocol/requests.ts";
+import type { Area, Args, FileStat } from "../../../protocol/requests.ts";
 import type { Platform } from "../../platform.ts";
 import { type Bytes, concat } from "../../web/internal/bytes.ts";
 import { toBytes, toOutput } from "./data.ts";
@@ -21,6 +21,7 @@ const systemCodes: [code: string, message: RegExp, system: string][] = [
   ["invalid_input", /is a folder\.$/, "EISDIR"],
   ["invalid_input", /as a folder\.$/, "ENOTDIR"],
   ["conflict", /not empty\.$/, "ENOTEMPTY"],
+  ["conflict", /already exists\.$/, "EEXIST"],
 ];
 
 function systemError(code: string, text: string, path: Path): Error {
@@ -54,9 +55,10 @@ export function createFsPromises(broker: Pick<Platform, "request">, folders: Rec
     op: Op,
     path: Path,
     bytes?: Bytes,
+    more?: Pick<Args<"fs.write">, "flag">,
   ) {
     try {
-      return await broker.request(op, locate(path), bytes);
+      return await broker.request(op, { ...locate(path), ...more }, bytes);
     } catch (thrown) {
       const error = thrown as Error & { code?: string };
       const known = systemCodes.find(([code, message]) => code === error.code && message.test(error.message));
@@ -73,24 +75,13 @@ export function createFsPromises(broker: Pick<Platform, "request">, folders: Rec
     return toOutput((await ask("fs.read", path)).bytes, optionsOf(options).encoding);
   }
 
-  /** Appending reads the file and writes it whole, so appends take turns lest one undo another. */
-  let lastTurn: Promise<unknown> = Promise.resolve();
-
-  async function write(path: Path, bytes: Bytes, flag: string): Promise<void> {
-    if (flag.includes("x") && (await typeOf(path).catch(unlessMissing))) {
-      throw systemError("EEXIST", `"${path}" already exists.`, path);
-    }
-    const before = flag.includes("a") ? (await ask("fs.read", path).catch(unlessMissing))?.bytes : undefined;
-    await ask("fs.write", path, before ? concat([before, bytes]) : bytes);
-  }
-
   async function writeFile(path: Path, data: unknown, options?: Options | string): Promise<void> {
     const { encoding, flag = "w" } = optionsOf(options);
-    const bytes = await gather(data, encoding);
-    if (!/[ax]/.test(flag)) return write(path, bytes, flag);
-    const turn = lastTurn.then(() => write(path, bytes, flag));
-    lastTurn = turn.catch(() => {});
-    return turn;
+    // Asked for at once where possible, so that a write which the skill does not await still finishes.
+    const bytes = isChunks(data) ? await gather(data, encoding) : toBytes(data, encoding);
+    await ask("fs.write", path, bytes, {
+      flag: flag.includes("x") ? "wx" : flag.includes("a") ? "a" : undefined,
+    });
   }
 
   async function stat(path: Path) {
@@ -167,10 +158,12 @@ export function createFsPromises(broker: Pick<Platform, "request">, folders: Rec
   };
 }
 
-async function gather(data: unknown, encoding: unknown): Promise<Bytes> {
-  if (typeof data !== "object" || !data || ArrayBuffer.isView(data) || data instanceof ArrayBuffer)
-    return toBytes(data, encoding);
+function isChunks(data: unknown): data is AsyncIterable<unknown> {
+  return typeof data === "object" && !!data && !ArrayBuffer.isView(data) && !(data instanceof ArrayBuffer);
+}
+
+async function gather(data: AsyncIterable<unknown>, encoding: unknown): Promise<Bytes> {
   const chunks: Bytes[] = [];
-  for await (const chunk of data as AsyncIterable<unknown>) chunks.push(toBytes(chunk, encoding).slice());
+  for await (const chunk of data) chunks.push(toBytes(chunk, encoding).slice());
   return concat(chunks);
 }
