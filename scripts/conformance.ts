@@ -1,4 +1,4 @@
-// Usage: npm run conformance -- DIR. docs/writing-skills.md describes the folders in DIR.
+// Usage: npm run conformance -- DIR. docs/checks.md describes the folders in DIR.
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { run as jsonSchema } from "./conformance/json-schema.ts";

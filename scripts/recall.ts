@@ -1,4 +1,4 @@
-// Usage: npm run recall -- DIR [--half even|odd]. docs/search.md describes the folders in DIR.
+// Usage: npm run recall -- DIR [--half even|odd]. docs/checks.md describes the folders in DIR.
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { monitorEventLoopDelay } from "node:perf_hooks";
@@ -31,7 +31,7 @@ function refuse(message: string): never {
 
 function read(folder: string, file: string): string {
   const path = join(root ?? "", folder, file);
-  if (!existsSync(path)) refuse(`${path} is missing. docs/search.md says what DIR must hold.`);
+  if (!existsSync(path)) refuse(`${path} is missing. docs/checks.md says what DIR must hold.`);
   return new TextDecoder().decode(readFileSync(path));
 }
 

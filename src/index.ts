@@ -10,11 +10,12 @@ export type { Verification } from "./audit/verify.ts";
 export { backup, moveStore, restore } from "./backup/lazy.ts";
 export type { BackupReport, RestoreReport, StoreOptions } from "./backup/place.ts";
 export type { RunningServer, ServeOptions } from "./http/server.ts";
-export { createRuntime, type Runtime, type RuntimeOptions } from "./library.ts";
+export type { Runtime, RuntimeOptions } from "./library.ts";
 export { type ErrorCode, SkillcellError } from "./model/errors.ts";
 export type { Manifest } from "./model/manifest.ts";
 export type { Policy, PolicyInput } from "./model/policy.ts";
 export type { Result } from "./model/result.ts";
+export { createRuntime } from "./option-names.ts";
 export {
   generateKey,
   readPublicKey,

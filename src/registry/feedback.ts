@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { unknownSkill } from "../audit/entry.ts";
 import { checkNote, checkNumber } from "../model/arguments.ts";
 import { SkillcellError } from "../model/errors.ts";
 import { checkLabel, checkTenant, defaultTenant, type Owner, ownerOf } from "../model/owner.ts";
@@ -125,7 +126,7 @@ export class Feedback {
     for (const row of await audit.stats({ ...scope, by: "skill", from: Date.now() - windowMs })) {
       // Wrong arguments are the caller's fault.
       const calls = row.calls - row.argumentErrors;
-      if (calls === 0) continue;
+      if (calls === 0 || row.skill === unknownSkill) continue;
       const skill = about(withoutOperation(row.skill ?? ""));
       skill.calls += calls;
       skill.successes += row.successes;

@@ -159,7 +159,10 @@ export async function openCore(options: RuntimeOptions, extensions: Extensions):
   if (spareRunner) pool.warm();
 
   const sessions = new Sessions(store);
-  const quotas = new Quotas(store.db);
+  const quotas = new Quotas(store.db, async (tenant) => {
+    await store.changes.refresh();
+    return (await management.tenants.get(tenant)).policy.quotas;
+  });
   const breakers = new Breakers(store, audit);
   const direct = new DirectSkills({ ...management, ...extensions, store, validators, masterKey });
   const webhooks = new Webhooks(network, masterKey, log);

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { SkillcellError } from "../model/errors.ts";
+import { defaultTenant } from "../model/owner.ts";
 import type { Quotas as Limits } from "../model/policy.ts";
 import type { Db } from "../store/schema.ts";
 import { Account } from "./account.ts";
@@ -23,9 +24,11 @@ function exceeded(quota: keyof Limits, limits: Limits, retryAfterMs?: number): S
 export class Quotas {
   readonly #db: Db;
   readonly #tenants: LRUCache<string, Account>;
+  readonly #limitsOf: (tenant: string) => Promise<Limits>;
 
-  constructor(db: Db) {
+  constructor(db: Db, limitsOf: (tenant: string) => Promise<Limits>) {
     this.#db = db;
+    this.#limitsOf = limitsOf;
     this.#tenants = new LRUCache({
       max: 20_000,
       memoMethod: (tenant) => new Account(db, { tenant, user: "", session: "" }),
@@ -100,9 +103,9 @@ export class Quotas {
 
   /** A tenant's own quotas and their use. Counts include what hosts have drawn ahead. */
   async usage(
-    tenant: string,
-    limits: Limits,
+    tenant: string = defaultTenant,
   ): Promise<{ quota: string; used: number; limit: number | null }[]> {
+    const limits = await this.#limitsOf(tenant);
     const rows = await this.#db
       .selectFrom("counters")
       .select(["name", "used"])

@@ -139,6 +139,14 @@ test("test exits 1 if a folder has no cases, and still runs those in a folder of
   expect([status, json.passed, json.failed]).toEqual([1, 2, 1]);
 });
 
+test("test --only passes over folders without such a case, unless all are", async () => {
+  const other = folder({ "tests/cases.yaml": "cases: [{ name: another }]" });
+  const run = async (only: string) =>
+    skillcell(folder(), ["test", other, await created(), "--only", only, "--json"]);
+  const [some, none] = await Promise.all([run("greets"), run("nothing")]);
+  expect([some.status, some.json.passed, some.json.failed, none.status]).toEqual([0, 1, 0, 1]);
+});
+
 describe("dev", () => {
   function watching(args: string[]) {
     const env = { ...process.env, SKILLCELL_HOME: folder(), TMPDIR: folder() };

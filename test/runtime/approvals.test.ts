@@ -50,7 +50,7 @@ describe.each(databases)("approvals on %s", (kind) => {
     await runtime.close();
 
     const hosts = [await host(), await host()];
-    expect((await hosts[0].calls.get(meta.callId, options)).status).toBe("pending");
+    expect((await hosts[0].calls.get(meta.callId, { user: "caller" })).status).toBe("pending");
     expect(runs).toEqual([]);
     const tries = await Promise.allSettled(
       Array.from({ length: 20 }, (_, n) =>
@@ -59,7 +59,10 @@ describe.each(databases)("approvals on %s", (kind) => {
     );
     expect(tries.filter(({ status }) => status === "fulfilled")).toHaveLength(1);
     expect(runs).toEqual([{ what: "a", file: "content" }]);
-    expect(await hosts[1].calls.get(meta.callId, options)).toMatchObject({ status: "success", data: 1 });
+    expect(await hosts[1].calls.get(meta.callId, { user: "caller" })).toMatchObject({
+      status: "success",
+      data: 1,
+    });
     expect((await hosts[0].invoke("wipe", { what: "a", file: "f.txt" }, options)).status).toBe("pending");
   });
 

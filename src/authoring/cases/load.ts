@@ -39,3 +39,8 @@ export function loadCases(folder: string): FiledCase[] {
     hint: `Write them in ${testsFolder}/cases.yaml: cases: [{ name: works, input: {}, expect: { status: success } }]`,
   });
 }
+
+/** Those whose names hold this text, in any letter case. */
+export function namedCases(folder: string, part = ""): FiledCase[] {
+  return loadCases(folder).filter((each) => each.case.name.toLowerCase().includes(part.toLowerCase()));
+}

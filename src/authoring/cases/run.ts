@@ -3,7 +3,7 @@ import { SkillcellError } from "../../model/errors.ts";
 import { describeTrace } from "../trace.ts";
 import { assertsAnything, type Case } from "./format.ts";
 import { judge } from "./judge.ts";
-import { loadCases } from "./load.ts";
+import { namedCases } from "./load.ts";
 import { TestHost, type TestOptions } from "./test-host.ts";
 
 export interface Verdict {
@@ -59,9 +59,7 @@ export async function testSkill(
   const host = await TestHost.open(folder, options);
   using _ = signal && addAbortListener(signal, () => host.cancel());
   try {
-    const chosen = loadCases(folder).filter((each) =>
-      each.case.name.toLowerCase().includes(only.toLowerCase()),
-    );
+    const chosen = namedCases(folder, only);
     if (chosen.length === 0) {
       throw new SkillcellError("not_found", `No case in ${folder} has "${only}" in its name.`, {
         hint: "Give part of a case's name.",

@@ -16,7 +16,18 @@ interface Options {
 
 async function test(paths: string[], options: Options, command: Command, signal: AbortSignal): Promise<void> {
   const { describeReport, testSkill } = await import("../../authoring/cases/run.ts");
-  const folders = skillFolders(paths);
+  const { namedCases } = await import("../../authoring/cases/load.ts");
+  const all = skillFolders(paths);
+  // A folder that cannot be read stays in, to be reported below.
+  const hasNone = (folder: string): boolean => {
+    try {
+      return namedCases(folder, options.only).length === 0;
+    } catch {
+      return false;
+    }
+  };
+  const chosen = options.only ? all.filter((folder) => !hasNone(folder)) : all;
+  const folders = chosen.length > 0 ? chosen : all;
 
   const skills: TestReport[] = [];
   for (const folder of folders) {

@@ -80,10 +80,6 @@ export const tenantRoutes: Route[] = [
     summary: "The tenant's quotas and their use",
     who: ["admin"],
     query: z.strictObject(oneTenant),
-    async handle(exchange) {
-      const { tenants, quotas } = exchange.runtime;
-      const { name, policy } = await tenants.get(tenantOf(exchange));
-      return { items: await quotas.usage(name, policy.quotas) };
-    },
+    handle: async (exchange) => ({ items: await exchange.runtime.quotas.usage(tenantOf(exchange)) }),
   }),
 ];
