@@ -2,8 +2,7 @@ import { type Agent, createAgent } from "./agent/agent.ts";
 import type { AgentSettings } from "./agent/types.ts";
 import { Servers } from "./http/lazy.ts";
 import type { RunningServer, ServeOptions } from "./http/server.ts";
-import { optionNames } from "./model/arguments.ts";
-import { SkillcellError } from "./model/errors.ts";
+import { invalid, optionNames } from "./model/arguments.ts";
 import { traceCall } from "./monitoring/tracing.ts";
 import type { Registry } from "./registry/registry.ts";
 import { type Core, type RuntimeOptions as CoreOptions, openCore } from "./runtime/core.ts";
@@ -36,9 +35,7 @@ const checkNames = optionNames<RuntimeOptions>({
 
 export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
   if (typeof options !== "object" || options === null) {
-    throw new SkillcellError("invalid_input", "The runtime's options are not an object.", {
-      hint: "Give an object, such as { home, policy }.",
-    });
+    throw invalid("The runtime's options are not an object.", "Give an object, such as { home, policy }.");
   }
   checkNames(options);
   const { extensions, offered } = createOrchestration(() => core);

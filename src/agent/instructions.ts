@@ -1,4 +1,4 @@
-import { SkillcellError } from "../model/errors.ts";
+import { invalid } from "../model/arguments.ts";
 
 export const instructions = `You help a user by calling skills, one step at a time.
 - Small talk, and what you can answer yourself, needs no skill.
@@ -16,8 +16,6 @@ export function today(timeZone?: string): string {
     const weekday = new Date().toLocaleDateString("en", { timeZone, weekday: "long" });
     return `Today is ${weekday}, ${day.format()}, in the time zone ${day.resolvedOptions().timeZone}.`;
   } catch {
-    throw new SkillcellError("invalid_input", "The time zone is not known.", {
-      hint: "Use an IANA name, such as Asia/Shanghai.",
-    });
+    throw invalid("The time zone is not known.", "Use an IANA name, such as Asia/Shanghai.");
   }
 }

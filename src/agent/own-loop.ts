@@ -1,4 +1,4 @@
-import { checkChoice } from "../model/arguments.ts";
+import { checkChoice, invalid } from "../model/arguments.ts";
 import { SkillcellError } from "../model/errors.ts";
 import type { Result } from "../model/result.ts";
 import type { InvokeOptions } from "../runtime/options.ts";
@@ -64,9 +64,10 @@ export async function exportTools(host: Host, options: ExportOptions): Promise<E
 export async function executeTool(host: Host, call: GivenCall, options: ExecuteOptions): Promise<Executed> {
   const { name, arguments: text } = (call as { function?: Named })?.function ?? (call as Named) ?? {};
   if (typeof name !== "string" || typeof text !== "string") {
-    throw new SkillcellError("invalid_input", "That is not a tool call.", {
-      hint: "Pass the model's call as it came: a name, and its arguments as JSON text.",
-    });
+    throw invalid(
+      "That is not a tool call.",
+      "Pass the model's call as it came: a name, and its arguments as JSON text.",
+    );
   }
   const skill = (await host.listing(options)).get(name);
   const large = new LargeResults(

@@ -1,5 +1,6 @@
+import { isMapping } from "../model/json.ts";
 import type { JsonSchema } from "../model/manifest.ts";
-import { below, isNode, type Node, reach } from "../schema/walk.ts";
+import { below, type Node, reach } from "../schema/walk.ts";
 import type { ModelSkill } from "../search/model-skill.ts";
 import { argumentsSchema } from "../search/tool-input.ts";
 import type { ToolSpec } from "./model.ts";
@@ -16,13 +17,13 @@ const strictBounds = { nodes: 100, depth: 5, enumValues: 200 };
 
 /** Strict mode has no optional property and few keywords. It is used only where it changes nothing. */
 function fitsStrict(node: unknown, depth: number): boolean {
-  if (!isNode(node) || typeof node.type !== "string" || depth > strictBounds.depth) return false;
+  if (!isMapping(node) || typeof node.type !== "string" || depth > strictBounds.depth) return false;
   if (!Object.keys(node).every((keyword) => strictKeywords.has(keyword))) return false;
   if (Array.isArray(node.enum) && node.enum.some((value) => typeof value === "object" || /["\n]/.test(value)))
     return false;
   if (node.type === "array") return fitsStrict(node.items, depth + 1);
   if (node.type !== "object") return true;
-  if (!isNode(node.properties) || node.additionalProperties) return false;
+  if (!isMapping(node.properties) || node.additionalProperties) return false;
   const required = new Set(node.required as string[] | undefined);
   const properties = Object.entries(node.properties);
   return (

@@ -26,9 +26,7 @@ const interrupted = JSON.stringify({
 
 function checkMessage(message: unknown): string {
   if (typeof message !== "string" || !message.trim())
-    throw new SkillcellError("invalid_input", "The message is empty.", {
-      hint: "Say what you want, as text.",
-    });
+    throw invalid("The message is empty.", "Say what you want, as text.");
   if (message.length > longestMessage) {
     throw new SkillcellError("too_large", `The message is longer than ${longestMessage} characters.`, {
       hint: "Put long content in a workspace file, and name the file.",

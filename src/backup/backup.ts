@@ -1,6 +1,7 @@
 import { createReadStream, existsSync } from "node:fs";
 import { lstat, open, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import { invalid } from "../model/arguments.ts";
 import { SkillcellError } from "../model/errors.ts";
 import { placeOf } from "../runtime/place.ts";
 import { masterKeyPath, openMasterKey } from "../store/master-key.ts";
@@ -21,9 +22,10 @@ export async function backup(path: string, options: StoreOptions): Promise<Backu
   const taken = [file, keyFile].find((each) => each && existsSync(each));
   if (taken) throw new SkillcellError("conflict", `${taken} exists.`, { hint: "Give a new file's name." });
   if (!existsSync(dirname(file)) || file.startsWith(join(home, "workspaces", "/"))) {
-    throw new SkillcellError("invalid_input", `A backup cannot be written in ${dirname(file)}.`, {
-      hint: "Choose a folder that exists and is outside the workspaces.",
-    });
+    throw invalid(
+      `A backup cannot be written in ${dirname(file)}.`,
+      "Choose a folder that exists and is outside the workspaces.",
+    );
   }
   const store = await openSource(database);
   try {

@@ -3,7 +3,8 @@ import type { FileHandle } from "node:fs/promises";
 import { promisify } from "node:util";
 import { deserialize, serialize } from "node:v8";
 import { deflateRaw, inflateRaw } from "node:zlib";
-import { SkillcellError } from "../model/errors.ts";
+import { invalid } from "../model/arguments.ts";
+import type { SkillcellError } from "../model/errors.ts";
 import type { MasterKey } from "../store/master-key.ts";
 import type { Page } from "../store/snapshot.ts";
 
@@ -56,9 +57,7 @@ export class BackupFile {
     if (line !== firstLine) {
       throw version
         ? otherVersion()
-        : new SkillcellError("invalid_input", "The file is not a Skillcell backup.", {
-            hint: "Give a file that `skillcell backup` wrote.",
-          });
+        : invalid("The file is not a Skillcell backup.", "Give a file that `skillcell backup` wrote.");
     }
     if (stats.size < headBytes) throw damaged();
     return new BackupFile(file, stats.size, head.subarray(firstLine.length));
@@ -95,13 +94,15 @@ export class BackupFile {
 }
 
 export function otherVersion(): SkillcellError {
-  return new SkillcellError("invalid_input", "The backup has a format that this Skillcell does not read.", {
-    hint: "Restore it with the version of Skillcell that made it.",
-  });
+  return invalid(
+    "The backup has a format that this Skillcell does not read.",
+    "Restore it with the version of Skillcell that made it.",
+  );
 }
 
 function damaged(): SkillcellError {
-  return new SkillcellError("invalid_input", "The backup is cut short or altered. Nothing was restored.", {
-    hint: "Copy it again, or use another backup.",
-  });
+  return invalid(
+    "The backup is cut short or altered. Nothing was restored.",
+    "Copy it again, or use another backup.",
+  );
 }

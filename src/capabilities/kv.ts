@@ -1,4 +1,5 @@
 import { sql } from "kysely";
+import { invalid } from "../model/arguments.ts";
 import { SkillcellError } from "../model/errors.ts";
 import { folderPublisher } from "../model/names.ts";
 import type { Db } from "../store/schema.ts";
@@ -120,8 +121,9 @@ export class KeyValues {
   #check(action: "read" | "write", key: string): void {
     this.#scope.grant.checkKv(action);
     if (Buffer.byteLength(key) <= maxKeyBytes && !/[\0\p{Cs}\u{10FFFF}]/u.test(key)) return;
-    throw new SkillcellError("invalid_input", "The key is not valid.", {
-      hint: `Use well-formed text of at most ${maxKeyBytes} bytes, without NUL.`,
-    });
+    throw invalid(
+      "The key is not valid.",
+      `Use well-formed text of at most ${maxKeyBytes} bytes, without NUL.`,
+    );
   }
 }

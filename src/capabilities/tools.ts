@@ -1,3 +1,4 @@
+import { invalid } from "../model/arguments.ts";
 import { SkillcellError } from "../model/errors.ts";
 import { longerThan } from "../model/json.ts";
 import { type JsonSchema, type Level, levels } from "../model/manifest.ts";
@@ -43,14 +44,13 @@ export class Tools {
   register<Input = Record<string, unknown>>(tool: Tool<Input>): void {
     const { name, level, input, handler } = tool;
     if (typeof name !== "string" || !/^[\w.-]{1,128}$/.test(name)) {
-      throw new SkillcellError("invalid_input", "The tool's name is not valid.", {
-        hint: "Use 1 to 128 letters, digits, _, . or -.",
-      });
+      throw invalid("The tool's name is not valid.", "Use 1 to 128 letters, digits, _, . or -.");
     }
     if (!levels.includes(level) || input === undefined || typeof handler !== "function") {
-      throw new SkillcellError("invalid_input", `The tool ${name} needs a level, an input and a handler.`, {
-        hint: `The level is one of ${levels.join(", ")}; the input is a JSON Schema; the handler is a function.`,
-      });
+      throw invalid(
+        `The tool ${name} needs a level, an input and a handler.`,
+        `The level is one of ${levels.join(", ")}; the input is a JSON Schema; the handler is a function.`,
+      );
     }
     if (this.#tools.has(name)) {
       throw new SkillcellError("conflict", `The tool ${name} is already registered.`, {

@@ -1,4 +1,5 @@
 import { createReadStream } from "node:fs";
+import { invalid } from "../model/arguments.ts";
 import { SkillcellError } from "../model/errors.ts";
 import { parseExactJson } from "../model/json.ts";
 import { explain } from "./explain.ts";
@@ -31,9 +32,7 @@ export async function readText(path: string): Promise<string> {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {
-    throw new SkillcellError("invalid_input", `${nameOf(path)} is not UTF-8 text.`, {
-      hint: "Save it as UTF-8.",
-    });
+    throw invalid(`${nameOf(path)} is not UTF-8 text.`, "Save it as UTF-8.");
   }
 }
 
@@ -43,8 +42,9 @@ export async function readJson(path: string): Promise<unknown> {
     return parseExactJson(text);
   } catch (error) {
     const cause = text.trim() === "" ? "it is empty" : (error as Error).message;
-    throw new SkillcellError("invalid_input", `${nameOf(path)} cannot be read as JSON: ${cause}.`, {
-      hint: "Give one JSON value in UTF-8, with double quotes, and no comments or trailing commas.",
-    });
+    throw invalid(
+      `${nameOf(path)} cannot be read as JSON: ${cause}.`,
+      "Give one JSON value in UTF-8, with double quotes, and no comments or trailing commas.",
+    );
   }
 }

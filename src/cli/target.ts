@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import type { Runtime } from "../library.ts";
+import { invalid } from "../model/arguments.ts";
 import { SkillcellError } from "../model/errors.ts";
 import { formatSkillName, splitSkillName } from "../model/names.ts";
 import { defaultTenant } from "../model/owner.ts";
@@ -37,12 +38,9 @@ export async function findTarget(runtime: Runtime, written: string, options: Tar
   const { tenant = defaultTenant, operation, root, yes } = options;
   if (await meansInstalled(runtime, written, tenant)) {
     if (!options.config) return operation === undefined ? written : `${written}.${operation}`;
-    throw new SkillcellError(
-      "invalid_input",
+    throw invalid(
       "An installed skill runs with the settings that it was installed with.",
-      {
-        hint: "Change them with `skillcell configure`. --config is for a folder or a package.",
-      },
+      "Change them with `skillcell configure`. --config is for a folder or a package.",
     );
   }
   const found = statSync(written, { throwIfNoEntry: false });

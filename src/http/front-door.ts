@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { isIP } from "node:net";
+import { invalid } from "../model/arguments.ts";
 import { SkillcellError } from "../model/errors.ts";
 
 export interface DoorOptions {
@@ -15,9 +16,10 @@ function hostnameOf(host: string): string | undefined {
 
 function required(parsed: string | undefined, given: string, example: string): string {
   if (parsed && parsed !== "null") return parsed;
-  throw new SkillcellError("invalid_input", `${JSON.stringify(given)} cannot be allowed.`, {
-    hint: `Write it like ${example}, without wildcards.`,
-  });
+  throw invalid(
+    `${JSON.stringify(given)} cannot be allowed.`,
+    `Write it like ${example}, without wildcards.`,
+  );
 }
 
 /** Keeps other sites' pages out, also those whose name has been pointed at this address. */

@@ -6,6 +6,7 @@ import type {
   ServerContext,
   Tool,
 } from "@modelcontextprotocol/server";
+import { invalid } from "../model/arguments.ts";
 import { SkillcellError } from "../model/errors.ts";
 import { parseTraceparent } from "../monitoring/traceparent.ts";
 import { givenFileOf, jsonFiles } from "../runtime/given-files.ts";
@@ -28,9 +29,10 @@ function filesOf(given: unknown): GivenFile[] | undefined {
   if (given === undefined) return undefined;
   const parsed = jsonFiles.safeParse(given);
   if (parsed.success) return parsed.data.map(givenFileOf);
-  throw new SkillcellError("invalid_input", "The call's files are not valid.", {
-    hint: "Give a list of up to 1,000, each { id }, { name, text } or { name, base64 }.",
-  });
+  throw invalid(
+    "The call's files are not valid.",
+    "Give a list of up to 1,000, each { id }, { name, text } or { name, base64 }.",
+  );
 }
 
 /** Serves `tools/call`: skills, and the tools that find them and collect their results. */

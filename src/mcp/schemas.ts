@@ -1,7 +1,8 @@
 import type { Tool } from "@modelcontextprotocol/server";
+import { isMapping } from "../model/json.ts";
 import type { JsonSchema } from "../model/manifest.ts";
 import { patternCost } from "../schema/cost.ts";
-import { below, follower, isNode, type Node, reach } from "../schema/walk.ts";
+import { below, follower, type Node, reach } from "../schema/walk.ts";
 import { argumentsSchema } from "../search/tool-input.ts";
 
 const longestOutput = 32_768;
@@ -15,10 +16,10 @@ const unportable =
 
 /** Clients refuse a whole listing if a top-level property is `true` or `false`. */
 function withObjectProperties(schema: Node): Node {
-  if (!isNode(schema.properties)) return schema;
+  if (!isMapping(schema.properties)) return schema;
   const entries = Object.entries(schema.properties).map(([name, held]) => [
     name,
-    isNode(held) ? held : held ? {} : { not: {} },
+    isMapping(held) ? held : held ? {} : { not: {} },
   ]);
   return { ...schema, properties: Object.fromEntries(entries) };
 }
@@ -47,7 +48,8 @@ function isPortable(node: Node): boolean {
 
 /** Undefined where it could break a client. Skillcell checks the output against the whole schema anyway. */
 export function outputSchemaOf(output: JsonSchema | undefined): Tool["outputSchema"] {
-  if (!isNode(output) || output.nullable || JSON.stringify(output).length > longestOutput) return undefined;
+  if (!isMapping(output) || output.nullable || JSON.stringify(output).length > longestOutput)
+    return undefined;
   if (output.$schema !== undefined && !knownDialect.test(`${output.$schema}`)) return undefined;
   // Clients find compiled schemas by `$id`, so one publisher's could stand in for another's.
   const { $id: _, ...schema } = output;

@@ -1,5 +1,6 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { invalid } from "../model/arguments.ts";
 import { SkillcellError } from "../model/errors.ts";
 import { quote } from "../model/text.ts";
 import { megabyte, packageLimits, tooLarge } from "./format.ts";
@@ -42,9 +43,7 @@ export class Confinement {
     this.folder = realFolder(folder);
     this.root = root === undefined ? this.folder : realFolder(root);
     if (!within(this.root, this.folder)) {
-      throw new SkillcellError("invalid_input", `The root ${root} does not contain the skill.`, {
-        hint: "Name a folder above the skill's.",
-      });
+      throw invalid(`The root ${root} does not contain the skill.`, "Name a folder above the skill's.");
     }
     this.#allowed = [this.root, ...modulesAbove(this.folder)];
   }

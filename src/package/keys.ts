@@ -1,6 +1,7 @@
 import { createPrivateKey, createPublicKey, generateKeyPairSync, hash, type KeyObject } from "node:crypto";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { invalid } from "../model/arguments.ts";
 import { SkillcellError } from "../model/errors.ts";
 import { checkPublisher, namePattern } from "../model/names.ts";
 import type { PublicKey } from "./types.ts";
@@ -24,7 +25,7 @@ function formatKey(kind: Kind, publisher: string, bytes: string): string {
 
 function parseKey(kind: Kind, text: string): { publisher: string; bytes: string } {
   const refuse = (message: string, hint: string): never => {
-    throw new SkillcellError("invalid_input", message, { hint });
+    throw invalid(message, hint);
   };
   const wanted = `Use the ${kind === "public" ? ".pub" : ".key"} file that "skillcell keygen" wrote.`;
   const [, found, version, publisher = "", bytes = ""] = keyLine.exec(text.trim()) ?? [];

@@ -1,12 +1,12 @@
 import { invalid } from "../model/arguments.ts";
 import { describeIssue, type Issue, SkillcellError } from "../model/errors.ts";
+import { isMapping } from "../model/json.ts";
 import type { JsonSchema, Manifest } from "../model/manifest.ts";
 import { printable, quote } from "../model/text.ts";
 import type { VerifiedPackage } from "../package/types.ts";
 import { configKeyOf, resolveOrigin } from "../policy/origins.ts";
 import { knownNames } from "../schema/known.ts";
 import type { Validators } from "../schema/validators.ts";
-import { isNode } from "../schema/walk.ts";
 import type { Config } from "./history.ts";
 
 /** It travels with every release and every call. */
@@ -16,7 +16,7 @@ const maxConfigBytes = 64 * 1024;
 function copyOf(config: unknown): Config {
   let text: string | undefined;
   try {
-    if (isNode(config)) text = JSON.stringify(config);
+    if (isMapping(config)) text = JSON.stringify(config);
   } catch (cause) {
     throw new SkillcellError("invalid_input", "The config is not JSON.", { hint: "Give plain data.", cause });
   }

@@ -1,5 +1,6 @@
 import type { NamedFile } from "../capabilities/call-files.ts";
-import { SkillcellError } from "../model/errors.ts";
+import { invalid } from "../model/arguments.ts";
+import type { SkillcellError } from "../model/errors.ts";
 import { newId } from "../model/ids.ts";
 import { checkLabel, checkTenant, defaultTenant, defaultUser, type Owner } from "../model/owner.ts";
 import type { PackageIdentity } from "../package/types.ts";
@@ -81,9 +82,10 @@ export class Call implements Owner {
     if (parentId !== undefined) this.parentId = checkLabel("parentId", parentId);
     checkOptions(this.options);
     if (typeof this.target === "object" && this.target && typeof this.target.check !== "function") {
-      throw new SkillcellError("invalid_input", "The skill to call is not valid.", {
-        hint: "Give its name, or the result of `await runtime.open(path)`.",
-      });
+      throw invalid(
+        "The skill to call is not valid.",
+        "Give its name, or the result of `await runtime.open(path)`.",
+      );
     }
   }
 

@@ -1,7 +1,7 @@
 import type { AuditEntry } from "../audit/entry.ts";
 import type { LogLine, Progress } from "../capabilities/journal.ts";
 import { optionNames } from "../model/arguments.ts";
-import { SkillcellError } from "../model/errors.ts";
+import type { SkillcellError } from "../model/errors.ts";
 import { checkLabel } from "../model/owner.ts";
 import type { Within } from "./within.ts";
 
@@ -45,7 +45,7 @@ const checkNames = optionNames<InvokeOptions>({
 });
 
 function invalid(name: string, hint: string): SkillcellError {
-  return new SkillcellError("invalid_input", `The call has no valid ${name}.`, { hint });
+  return invalid(`The call has no valid ${name}.`, hint);
 }
 
 /** For callers without a type checker. */

@@ -1,4 +1,5 @@
 import type { ErrorObject, ValidateFunction } from "ajv";
+import { isMapping } from "../model/json.ts";
 import { roomAfter } from "./cost.ts";
 import { compileSchema, type Meter, meteredPattern } from "./dialect.ts";
 import { toIssues } from "./issues.ts";
@@ -6,7 +7,6 @@ import { knownNames } from "./known.ts";
 import { repair } from "./repair.ts";
 import { redactor } from "./sensitive.ts";
 import type { Checked, Role } from "./types.ts";
-import { isNode } from "./walk.ts";
 
 /** ["42"] takes two, and a repair can bring a conditional subschema into play. */
 const repairRounds = 3;
@@ -23,7 +23,7 @@ function unknownFinder(schema: unknown, meter: Meter): ((value: unknown) => Erro
   const parentSchema = { properties: Object.fromEntries([...known.names].map((name) => [name, true])) };
   return (value) => {
     const errors: ErrorObject[] = [];
-    if (!isNode(value)) return errors;
+    if (!isMapping(value)) return errors;
     for (const name in value) {
       if (known.names.has(name) || patterns.some((pattern) => pattern.test(name))) continue;
       const params = { additionalProperty: name };

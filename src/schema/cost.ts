@@ -1,4 +1,5 @@
-import { below, follower, forItems, forOtherNames, inPlace, isNode, type Node } from "./walk.ts";
+import { isMapping } from "../model/json.ts";
+import { below, follower, forItems, forOtherNames, inPlace, type Node } from "./walk.ts";
 
 const maxCheapText = 16_384;
 /** Subschemas, with references written out. */
@@ -15,7 +16,7 @@ export const lightWeight = 16;
  * its cost is not linear. Patterns and formats are paid for as they run: see `patternCost`.
  */
 export function schemaWeight(schema: unknown, text: string): number | undefined {
-  if (!isNode(schema)) return 1;
+  if (!isMapping(schema)) return 1;
   if (text.length > maxCheapText) return undefined;
   // Only where references are simple pointers is it certain that ajv follows them as we do.
   if (text.includes('"$ref":') && unsureReference.test(text)) return undefined;

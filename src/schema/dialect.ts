@@ -1,9 +1,10 @@
 import { Ajv, type Options, type ValidateFunction } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { fullFormats } from "ajv-formats/dist/formats.js";
+import { isMapping } from "../model/json.ts";
 import type { JsonSchema } from "../model/manifest.ts";
 import { formatCost, patternCost } from "./cost.ts";
-import { below, isNode, reach } from "./walk.ts";
+import { below, reach } from "./walk.ts";
 
 /** Told the most steps that a pattern or format is about to take. It may throw to prevent them. */
 export type Meter = (steps: number) => void;
@@ -20,7 +21,7 @@ function readSchema(text: string): { schema: JsonSchema; dialect: Dialect } {
     if (key === "__proto__") throw new Error("the name __proto__ is not allowed");
     return value;
   });
-  if (!isNode(schema)) return { schema, dialect: Ajv2020 };
+  if (!isMapping(schema)) return { schema, dialect: Ajv2020 };
   for (const node of reach([schema], below)) {
     if (node.$async) throw new Error("$async is not supported");
     // Generators write this for an optional field. Filled in, it would fail every call that omits the field.

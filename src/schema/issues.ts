@@ -1,8 +1,9 @@
 import type { ErrorObject } from "ajv";
 import type { Issue } from "../model/errors.ts";
+import { isMapping } from "../model/json.ts";
 import { shorten } from "../model/text.ts";
 import { redacted } from "./sensitive.ts";
-import { isNode, pointerNames, valueAt } from "./walk.ts";
+import { pointerNames, valueAt } from "./walk.ts";
 
 const maxIssues = 10;
 const dateShapes = new Map([
@@ -18,7 +19,7 @@ function show(value: unknown): string {
   if (value === undefined) return "nothing";
   if (value === redacted) return redacted;
   if (Array.isArray(value)) return `an array of ${value.length}`;
-  if (isNode(value)) return "an object";
+  if (isMapping(value)) return "an object";
   return clip(JSON.stringify(typeof value === "string" ? value.slice(0, 80) : value), 60);
 }
 
@@ -30,7 +31,7 @@ function oneOf(choices: unknown[]): string {
 }
 
 function summary(schema: unknown): string {
-  if (!isNode(schema)) return "a value";
+  if (!isMapping(schema)) return "a value";
   if (Array.isArray(schema.enum)) return oneOf(schema.enum);
   return dateShapes.get(schema.format as string) ?? [schema.type ?? "a value"].flat().join(" or ");
 }

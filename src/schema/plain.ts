@@ -1,4 +1,5 @@
-import { isNode, type Node } from "./walk.ts";
+import { isMapping } from "../model/json.ts";
+import type { Node } from "./walk.ts";
 
 // Loading ajv and compiling cost more than all the rest of a first call. So while a schema is new, and
 // uses only the commonest keywords, it is read directly. This can only accept: ajv judges all else.
@@ -10,7 +11,7 @@ const types = new Map<unknown, (value: unknown) => boolean>([
   ["boolean", (value) => typeof value === "boolean"],
   ["null", (value) => value === null],
   ["array", Array.isArray],
-  ["object", isNode],
+  ["object", isMapping],
 ]);
 
 const isText = (held: unknown): boolean => typeof held === "string";
@@ -40,7 +41,8 @@ const keywords = new Map<string, (held: unknown) => boolean>([
   [
     "properties",
     (held) =>
-      isNode(held) && Object.keys(held).every((name) => !(name in Object.prototype) && isPlain(held[name])),
+      isMapping(held) &&
+      Object.keys(held).every((name) => !(name in Object.prototype) && isPlain(held[name])),
   ],
 ]);
 
@@ -62,7 +64,9 @@ interface Plain {
 
 /** Whether a schema is well formed and uses only those keywords. Ask only of one with a known weight. */
 export function isPlain(schema: unknown): schema is Plain {
-  return isNode(schema) && Object.keys(schema).every((keyword) => keywords.get(keyword)?.(schema[keyword]));
+  return (
+    isMapping(schema) && Object.keys(schema).every((keyword) => keywords.get(keyword)?.(schema[keyword]))
+  );
 }
 
 function acceptsObject(schema: Plain, value: Node, fill: boolean, closed: boolean): boolean {
@@ -89,7 +93,7 @@ export function accepts(schema: Plain, value: unknown, fill: boolean, closed = f
     return (
       Math.ceil(value.length / 2) >= (schema.minLength ?? 0) && value.length <= (schema.maxLength ?? Infinity)
     );
-  if (!Array.isArray(value)) return !isNode(value) || acceptsObject(schema, value, fill, closed);
+  if (!Array.isArray(value)) return !isMapping(value) || acceptsObject(schema, value, fill, closed);
   const { items, minItems = 0, maxItems = Infinity } = schema;
   return (
     value.length >= minItems &&

@@ -1,15 +1,6 @@
+import { isMapping } from "../model/json.ts";
 import type { JsonSchema } from "../model/manifest.ts";
-import {
-  below,
-  follower,
-  forItems,
-  forOtherNames,
-  inPlace,
-  isNode,
-  type Node,
-  reach,
-  valueAt,
-} from "./walk.ts";
+import { below, follower, forItems, forOtherNames, inPlace, type Node, reach, valueAt } from "./walk.ts";
 
 export const redacted = "[redacted]";
 
@@ -27,7 +18,7 @@ function isMarked(node: Node): boolean {
  * a misspelt name, or text where an object belongs.
  */
 export function redactor(schema: JsonSchema | undefined): ((value: unknown) => unknown) | undefined {
-  if (!isNode(schema) || !mark.test(JSON.stringify(schema))) return undefined;
+  if (!isMapping(schema) || !mark.test(JSON.stringify(schema))) return undefined;
   const follow = follower(schema);
   const hides = (node: Node): boolean => isMarked(node) || !follow(node);
   const parents = new Map<Node, Node[]>();
@@ -65,7 +56,7 @@ export function redactor(schema: JsonSchema | undefined): ((value: unknown) => u
                 ...here.flatMap((node) => below(node, ["patternProperties"])),
                 ...applying.flatMap((node) => below(node, forOtherNames)),
               ];
-        return redact(item, [...named.filter(isNode), ...rest], depth + 1);
+        return redact(item, [...named.filter(isMapping), ...rest], depth + 1);
       };
       if (Array.isArray(value)) return value.map((item) => part(item));
       return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, part(item, name)]));

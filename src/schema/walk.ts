@@ -1,8 +1,6 @@
-export type Node = Record<string, unknown>;
+import { isMapping } from "../model/json.ts";
 
-export function isNode(value: unknown): value is Node {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
+export type Node = Record<string, unknown>;
 
 /** Keywords whose subschemas describe the same value as their parent. */
 export const inPlace = [
@@ -41,7 +39,7 @@ export function below(node: Node, keywords: readonly string[] = everyKeyword): N
   return keywords.flatMap((keyword) => {
     const held = node[keyword];
     if (held === undefined) return [];
-    return (maps.has(keyword) && isNode(held) ? Object.values(held) : [held].flat()).filter(isNode);
+    return (maps.has(keyword) && isMapping(held) ? Object.values(held) : [held].flat()).filter(isMapping);
   });
 }
 
@@ -87,6 +85,6 @@ export function follower(root: Node): Follow {
     const isPointer = $ref === "#" || $ref.startsWith("#/");
     const target = isPointer ? valueAt(root, pointerNames($ref === "#/" ? "" : $ref)) : anchors.get($ref);
     if (typeof target === "boolean") return [];
-    return isNode(target) ? [target] : undefined;
+    return isMapping(target) ? [target] : undefined;
   };
 }

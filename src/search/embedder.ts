@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import OpenAI from "openai";
-import { SkillcellError } from "../model/errors.ts";
+import { invalid } from "../model/arguments.ts";
 import type { EmbeddingCache, EmbeddingOptions } from "./types.ts";
 
 const batchSize = 64;
@@ -31,21 +31,21 @@ export class Embedder {
 
   constructor({ model, baseURL, apiKey, cache }: EmbeddingOptions) {
     if (typeof model !== "string" || !model) {
-      throw new SkillcellError("invalid_input", "No embedding model is named.", {
-        hint: "Set embeddings.model.",
-      });
+      throw invalid("No embedding model is named.", "Set embeddings.model.");
     }
     if (baseURL !== undefined && !/^https?:$/.test(URL.parse(baseURL)?.protocol ?? "")) {
-      throw new SkillcellError("invalid_input", "embeddings.baseURL is not an HTTP address.", {
-        hint: "Write it in full, such as http://localhost:11434/v1.",
-      });
+      throw invalid(
+        "embeddings.baseURL is not an HTTP address.",
+        "Write it in full, such as http://localhost:11434/v1.",
+      );
     }
     // The environment's OpenAI account must not reach another server. The client insists on some key.
     const key = apiKey || (baseURL ? "none" : process.env.OPENAI_API_KEY);
     if (!key) {
-      throw new SkillcellError("invalid_input", "Embeddings need an API key.", {
-        hint: "Set OPENAI_API_KEY or embeddings.apiKey, or embeddings.baseURL for a server that needs none.",
-      });
+      throw invalid(
+        "Embeddings need an API key.",
+        "Set OPENAI_API_KEY or embeddings.apiKey, or embeddings.baseURL for a server that needs none.",
+      );
     }
     this.#client = new OpenAI({
       apiKey: key,

@@ -1,4 +1,4 @@
-import { SkillcellError } from "../model/errors.ts";
+import { invalid } from "../model/arguments.ts";
 import type { SearchableSkill } from "./types.ts";
 
 /** The characters read from each part of a skill. The rest is ignored, so that size buys no rank or time. */
@@ -10,16 +10,15 @@ export type Fields = Record<Field, string[]>;
 
 export function checkSkills(skills: readonly SearchableSkill[]): void {
   const hint = "Pass an array of { name, description }, each with a name of its own.";
-  if (!Array.isArray(skills))
-    throw new SkillcellError("invalid_input", "The skills are not an array.", { hint });
+  if (!Array.isArray(skills)) throw invalid("The skills are not an array.", hint);
   const names = new Set<string>();
   for (const [at, skill] of skills.entries()) {
     if (typeof skill?.name !== "string" || !skill.name || typeof skill.description !== "string") {
-      throw new SkillcellError("invalid_input", `skills[${at}] lacks a name or a description.`, { hint });
+      throw invalid(`skills[${at}] lacks a name or a description.`, hint);
     }
     if (names.has(skill.name)) {
       const message = `Two skills are named ${JSON.stringify(skill.name.slice(0, limits.name))}.`;
-      throw new SkillcellError("invalid_input", message, { hint });
+      throw invalid(message, hint);
     }
     names.add(skill.name);
   }

@@ -1,4 +1,4 @@
-import { SkillcellError } from "../model/errors.ts";
+import { invalid } from "../model/arguments.ts";
 import { Best } from "./best.ts";
 import { readCorpus } from "./corpus.ts";
 import { checkSkills } from "./fields.ts";
@@ -65,13 +65,12 @@ function nameKey(name: string): string {
 
 function checkSearch(query: unknown, limit: number): void {
   if (typeof query !== "string") {
-    throw new SkillcellError("invalid_input", "The query is not a string.", {
-      hint: "Pass the request as text.",
-    });
+    throw invalid("The query is not a string.", "Pass the request as text.");
   }
   if (!Number.isInteger(limit) || limit < 0) {
-    throw new SkillcellError("invalid_input", "The limit is not a whole number of 0 or more.", {
-      hint: "Pass a number such as 10, or leave it out.",
-    });
+    throw invalid(
+      "The limit is not a whole number of 0 or more.",
+      "Pass a number such as 10, or leave it out.",
+    );
   }
 }

@@ -1,3 +1,4 @@
+import { invalid } from "../model/arguments.ts";
 import { SkillcellError } from "../model/errors.ts";
 import type { Dialect } from "./schema.ts";
 
@@ -20,9 +21,10 @@ export function storeClosed(): SkillcellError {
 export function dialectOf(location: string): Dialect {
   if (/^postgres(ql)?:\/\//i.test(location)) return "postgres";
   if (!/:\/\/|\bpassword=/.test(location)) return "sqlite";
-  throw new SkillcellError("invalid_input", "The database is neither a PostgreSQL URL nor a file's path.", {
-    hint: "Write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, without quotes or spaces.",
-  });
+  throw invalid(
+    "The database is neither a PostgreSQL URL nor a file's path.",
+    "Write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, without quotes or spaces.",
+  );
 }
 
 /** Where a store is, without the credentials that its URL may hold. */

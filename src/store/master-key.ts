@@ -1,6 +1,7 @@
 import { hkdfSync, randomBytes } from "node:crypto";
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { invalid } from "../model/arguments.ts";
 import { SkillcellError } from "../model/errors.ts";
 import type { Store } from "./store.ts";
 
@@ -16,9 +17,7 @@ export const masterKeyPath = (home: string): string => join(home, "master.key");
 export function masterKeyOf(given: string): MasterKey {
   const text = given.trim();
   if (text.length < 32) {
-    throw new SkillcellError("invalid_input", "The master key is shorter than 32 characters.", {
-      hint: "Make one with `openssl rand -hex 32`.",
-    });
+    throw invalid("The master key is shorter than 32 characters.", "Make one with `openssl rand -hex 32`.");
   }
   return { derive: (purpose) => Buffer.from(hkdfSync("sha256", text, "skillcell-1", purpose, 32)) };
 }

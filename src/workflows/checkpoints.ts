@@ -1,33 +1,17 @@
-import { setImmediate, setTimeout as sleep } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import { type RawBuilder, sql } from "kysely";
 import { SkillcellError } from "../model/errors.ts";
 import { randomHex } from "../model/ids.ts";
 import type { Core } from "../runtime/core.ts";
-import { ConnectionLost } from "../store/failures.ts";
 import type { Db, Tables } from "../store/schema.ts";
 import type { Vault } from "../store/vault.ts";
+import { patiently } from "./patiently.ts";
 import type { Run } from "./run.ts";
 import { type Entry, leaseMs, recheckMs } from "./state.ts";
 
 const rowsPerInsert = 200;
-const patienceMs = 30_000;
-
 const takenAway = (): SkillcellError =>
   new SkillcellError("cancelled", "The run was cancelled, or another process has taken it over.");
-
-/** Tries again while PostgreSQL may be restarting. `work` must be safe to repeat. */
-export async function patiently<Value>(core: Core, work: () => Promise<Value>): Promise<Value> {
-  const { store, invoker } = core.internals;
-  for (const since = Date.now(); ; await sleep(250)) {
-    try {
-      return await work();
-    } catch (error) {
-      const refused = error instanceof SkillcellError && !(error instanceof ConnectionLost);
-      const hopeless = refused || store.dialect === "sqlite" || invoker.closed;
-      if (hopeless || Date.now() - since > patienceMs) throw error;
-    }
-  }
-}
 
 export function* slices<Item>(items: Item[]): Generator<Item[]> {
   for (let at = 0; at < items.length; at += rowsPerInsert) yield items.slice(at, at + rowsPerInsert);

@@ -1,6 +1,6 @@
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
+import { isMapping } from "../model/json.ts";
 import { Lane } from "../schema/lane.ts";
-import { isNode } from "../schema/walk.ts";
 import { Budget, evaluationUnits, exhausted, tooCostly, weigh } from "./budget.ts";
 import type { Reply, Task } from "./expression-worker.ts";
 import { ExpressionError, type Template } from "./template.ts";
@@ -44,7 +44,7 @@ function handsOn(written: unknown): boolean {
 
 /** As much of `value` as these paths lead to. */
 function partOf(value: unknown, paths: string[][]): unknown {
-  if (!isNode(value) || paths.some((path) => path.length === 0)) return value;
+  if (!isMapping(value) || paths.some((path) => path.length === 0)) return value;
   const byKey = [...Map.groupBy(paths, ([key]) => key as string)].filter(([key]) =>
     Object.hasOwn(value, key),
   );

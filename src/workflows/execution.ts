@@ -1,3 +1,4 @@
+import { invalid } from "../model/arguments.ts";
 import type { Binding } from "../model/binding.ts";
 import { SkillcellError } from "../model/errors.ts";
 import type { ResultFile } from "../model/result.ts";
@@ -159,9 +160,10 @@ export class Execution implements Caller, StepContext {
       const holds = (await this.evaluate(step.condition, scope)) ?? false;
       if (holds === false) return "skipped";
       if (holds !== true) {
-        throw new SkillcellError("invalid_input", `steps.${step.name}.if is neither true nor false.`, {
-          hint: "Write a comparison, such as size(input.text) > 0.",
-        });
+        throw invalid(
+          `steps.${step.name}.if is neither true nor false.`,
+          "Write a comparison, such as size(input.text) > 0.",
+        );
       }
     }
     if (this.halted) return "halted";

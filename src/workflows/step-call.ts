@@ -8,7 +8,7 @@ import type { AdmittedCall, Call, Release, Target } from "../runtime/call.ts";
 import type { InvokeOptions } from "../runtime/options.ts";
 import type { Within } from "../runtime/within.ts";
 import { hiddenIn } from "../schema/conceal.ts";
-import { patiently } from "./checkpoints.ts";
+import { patiently } from "./patiently.ts";
 import { recover } from "./recover.ts";
 import type { Frame, Run } from "./run.ts";
 import type { Entry } from "./state.ts";

@@ -1,3 +1,4 @@
+import { invalid } from "../model/arguments.ts";
 import type { Binding } from "../model/binding.ts";
 import { SkillcellError } from "../model/errors.ts";
 import { workflowLimits } from "../model/workflow.ts";
@@ -113,10 +114,7 @@ export async function callStep(context: StepContext, step: Step, scope: object):
   if (!step.items) return callWithFallback(context, step, context.prefix + step.name, scope);
   const items = (await context.evaluate(step.items, scope)) ?? [];
   const where = `steps.${step.name}.forEach`;
-  if (!Array.isArray(items))
-    throw new SkillcellError("invalid_input", `${where} is not a list.`, {
-      hint: "Name a list, such as input.items.",
-    });
+  if (!Array.isArray(items)) throw invalid(`${where} is not a list.`, "Name a list, such as input.items.");
   if (items.length > workflowLimits.items) {
     throw new SkillcellError("too_large", `${where} has more than ${workflowLimits.items} items.`, {
       hint: "Use a batch for more.",

@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { invalid } from "../../model/arguments.ts";
 import { readDocument } from "../../model/document.ts";
-import { SkillcellError } from "../../model/errors.ts";
 import type { EvalReport } from "./evaluate.ts";
 
 /** 1 where more is better. */
@@ -29,9 +29,7 @@ export function baselineOf(report: EvalReport): Baseline {
 export function readBaseline(text: string, source: string): Baseline {
   const baseline = readDocument(text, source, saved, "invalid_input");
   if (Object.values(baseline).some((set) => Object.keys(set).length > 0)) return baseline;
-  throw new SkillcellError("invalid_input", `${source} holds no scores.`, {
-    hint: "Make one with `skillcell eval --save`.",
-  });
+  throw invalid(`${source} holds no scores.`, "Make one with `skillcell eval --save`.");
 }
 
 /** What has got worse by two points or more. A measure that this run lacks is an error, not a pass. */
@@ -42,12 +40,9 @@ export function regressions(report: EvalReport, baseline: Baseline): Regression[
       // With no right call there are no arguments to judge, and the hit rate tells of that.
       if (before === undefined || (now === undefined && measure === "argumentErrorRate")) return [];
       if (now === undefined) {
-        throw new SkillcellError(
-          "invalid_input",
+        throw invalid(
           `The baseline has ${measure} of the ${set}, and this run does not.`,
-          {
-            hint: "Run with the same corpus and options as the baseline, or save a new one.",
-          },
+          "Run with the same corpus and options as the baseline, or save a new one.",
         );
       }
       return (before - now) * measures[measure] >= tolerated ? [{ set, measure, baseline: before, now }] : [];

@@ -1,9 +1,9 @@
 import type { Audit } from "../../audit/audit.ts";
 import type { AuditFilter } from "../../audit/filter.ts";
 import type { AuditRecord } from "../../audit/row.ts";
-import { SkillcellError } from "../../model/errors.ts";
+import { invalid } from "../../model/arguments.ts";
+import { isMapping } from "../../model/json.ts";
 import { redacted } from "../../schema/sensitive.ts";
-import { isNode } from "../../schema/walk.ts";
 import type { TurnSummary } from "../recorder.ts";
 
 export interface EvalCase {
@@ -23,7 +23,7 @@ function readCase(line: string): EvalCase | string {
   } catch {
     return "This line is not one whole JSON object. JSON Lines has no enclosing list, comments, ``` fences or trailing commas.";
   }
-  if (!isNode(value)) return "This line is not a JSON object.";
+  if (!isMapping(value)) return "This line is not a JSON object.";
   const fields = Object.fromEntries(
     Object.entries(value).map(([key, each]) => [key.trim().toLowerCase(), each]),
   );
@@ -38,7 +38,7 @@ function readCase(line: string): EvalCase | string {
   const names = [expected === null ? [] : expected].flat();
   if (!names.every((name) => typeof name === "string"))
     return '"expected" must be a skill\'s name, a list of names, or null.';
-  if (args !== undefined && args !== null && !isNode(args)) return '"arguments" must be an object.';
+  if (args !== undefined && args !== null && !isMapping(args)) return '"arguments" must be an object.';
   return {
     request,
     expected: names.map((name) => name.trim()).filter(Boolean),
@@ -52,14 +52,10 @@ export function readCorpus(text: string, source: string): EvalCase[] {
     // `trim` also takes the byte order marks of files that were joined.
     const read = line.trim() ? readCase(line.trim()) : [];
     if (typeof read !== "string") return read;
-    throw new SkillcellError("invalid_input", `${source}:${at + 1}: ${read}`, {
-      hint: `Write each line like ${example}`,
-    });
+    throw invalid(`${source}:${at + 1}: ${read}`, `Write each line like ${example}`);
   });
   if (cases.length > 0) return cases;
-  throw new SkillcellError("invalid_input", `${source} holds no request.`, {
-    hint: `Add lines like ${example}`,
-  });
+  throw invalid(`${source} holds no request.`, `Add lines like ${example}`);
 }
 
 /** Audited turns as cases. The labels are the model's own choices, and need a person's review. */
@@ -71,7 +67,7 @@ export async function* exportCorpus(
     const { details, traceId }: AuditRecord = JSON.parse(line);
     const { request, choice, outcome, rehearsal } = (details ?? {}) as Partial<TurnSummary>;
     if (!request || rehearsal || outcome === "handover" || outcome === "clarify") continue;
-    const whole = isNode(choice?.arguments) && !JSON.stringify(choice.arguments).includes(redacted);
+    const whole = isMapping(choice?.arguments) && !JSON.stringify(choice.arguments).includes(redacted);
     const args = whole ? (choice?.arguments as EvalCase["arguments"]) : undefined;
     yield { request, expected: choice?.skill ?? null, arguments: args, traceId };
   }

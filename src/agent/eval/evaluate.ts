@@ -1,3 +1,4 @@
+import { invalid } from "../../model/arguments.ts";
 import { SkillcellError } from "../../model/errors.ts";
 import { fingerprint } from "../../model/json.ts";
 import { valueAt } from "../../schema/walk.ts";
@@ -156,7 +157,8 @@ export async function evaluate(host: Host, options: EvalOptions, turns?: Turns):
   if (options.cases?.length) report.corpus = await score(host, caller, options.cases, turns);
   if (examples.length > 0) report.examples = await score(host, caller, examples, turns);
   if (report.corpus || report.examples) return report;
-  throw new SkillcellError("invalid_input", "There is nothing to evaluate.", {
-    hint: "Give a corpus, or install skills whose manifests have examples.",
-  });
+  throw invalid(
+    "There is nothing to evaluate.",
+    "Give a corpus, or install skills whose manifests have examples.",
+  );
 }

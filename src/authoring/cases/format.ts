@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { isMapping } from "../../model/json.ts";
 import { levels } from "../../model/manifest.ts";
-import { isNode } from "../../schema/walk.ts";
 
 /** A key that may be left out, or left empty. */
 const optional = <T extends z.ZodType>(schema: T) =>
@@ -151,6 +151,6 @@ export type ExpectedFile = z.output<typeof expectedFile>;
 export function assertsAnything(expected: Expectation = {}): boolean {
   return Object.entries(expected).some(
     ([key, value]) =>
-      value !== undefined && (key === "exactData" || !isNode(value) || Object.keys(value).length > 0),
+      value !== undefined && (key === "exactData" || !isMapping(value) || Object.keys(value).length > 0),
   );
 }

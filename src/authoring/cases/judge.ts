@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { isNode } from "../../schema/walk.ts";
+import { isMapping } from "../../model/json.ts";
 import { type SentRequest, urlMatches } from "./canned.ts";
 import type { Fixtures } from "./fixtures.ts";
 import type { Content, Expectation, ExpectedFile } from "./format.ts";
@@ -15,7 +15,7 @@ function fileDifferences(
   if (wanted === false) return actual ? [`${path}: expected no such file, but there is one`] : [];
   if (!actual) return [`${path}: there is no such file`];
   if (wanted === true) return [];
-  const isRule = isNode(wanted) && ("$contains" in wanted || "$matches" in wanted);
+  const isRule = isMapping(wanted) && ("$contains" in wanted || "$matches" in wanted);
   if (isRule) return differences(wanted, actual.toString(), path);
   const bytes = fixtures.bytes(wanted as Content);
   if (bytes.equals(actual)) return [];

@@ -1,8 +1,8 @@
 import { RE2JS } from "re2js";
-import { SkillcellError } from "../../model/errors.ts";
+import { invalid } from "../../model/arguments.ts";
+import { isMapping } from "../../model/json.ts";
 import { nearest } from "../../model/nearest.ts";
 import { shorten } from "../../model/text.ts";
-import { isNode } from "../../schema/walk.ts";
 
 const shownLength = 300;
 
@@ -15,9 +15,10 @@ function finds(pattern: string, text: string): boolean {
   try {
     return RE2JS.compile(pattern).matcher(text).find();
   } catch (cause) {
-    throw new SkillcellError("invalid_input", `$matches: ${(cause as Error).message}`, {
-      hint: "Write a regular expression without lookarounds or backreferences.",
-    });
+    throw invalid(
+      `$matches: ${(cause as Error).message}`,
+      "Write a regular expression without lookarounds or backreferences.",
+    );
   }
 }
 
@@ -29,9 +30,7 @@ const rules: Record<string, (wanted: unknown, actual: unknown) => string | false
         ? actual.some((item) => differences(part, item, "").length === 0)
         : typeof actual === "string" && actual.includes(String(part));
     if ([wanted].flat().every((part) => part === "")) {
-      throw new SkillcellError("invalid_input", "$contains is empty, so it checks nothing.", {
-        hint: "Give the text or the items to look for.",
-      });
+      throw invalid("$contains is empty, so it checks nothing.", "Give the text or the items to look for.");
     }
     const lacking = [wanted].flat().filter((part) => !holds(part));
     return lacking.length > 0 && `it to contain ${lacking.map(show).join(" and ")}`;
@@ -66,12 +65,12 @@ export function differences(expected: unknown, actual: unknown, path: string, ex
     return expected.flatMap((item, index) => differences(item, actual[index], `${path}[${index}]`, exact));
   }
   const mismatch = (wanted: string): string[] => [`${path}: expected ${wanted}, got ${show(actual)}`];
-  if (!isNode(expected)) return mismatch(show(expected));
+  if (!isMapping(expected)) return mismatch(show(expected));
   const keys = Object.keys(expected);
   if (!exact && keys.length > 0 && keys.every((key) => Object.hasOwn(rules, key))) {
     return keys.flatMap((key) => rules[key]?.(expected[key], actual) || []).flatMap(mismatch);
   }
-  if (!isNode(actual)) return mismatch(show(expected));
+  if (!isMapping(actual)) return mismatch(show(expected));
   const own = (holder: Record<string, unknown>, key: string): unknown =>
     Object.hasOwn(holder, key) ? holder[key] : undefined;
   return [...new Set(exact ? [...keys, ...Object.keys(actual)] : keys)].flatMap((key) => {

@@ -1,6 +1,7 @@
+import { isMapping } from "../../model/json.ts";
 import { defaultOperation, type Manifest, type Operation } from "../../model/manifest.ts";
 import { quote } from "../../model/text.ts";
-import { follower, isNode, type Node } from "../../schema/walk.ts";
+import { follower, type Node } from "../../schema/walk.ts";
 import type { Remark } from "./finding.ts";
 import { puffery, saysWhen, saysWhenNot, vagueObjects, vagueVerbs, verbs } from "./words.ts";
 
@@ -62,7 +63,7 @@ function* checkBoundaries(
 
 /** Follows nested objects, lists, branches and references. */
 function* checkParameters(input: Operation["input"], path: Path): Generator<Remark> {
-  if (!isNode(input)) return;
+  if (!isMapping(input)) return;
   const follow = follower(input);
   const seen = new Set<Node>();
   const isDescribed = (node: Node): boolean =>
@@ -73,11 +74,11 @@ function* checkParameters(input: Operation["input"], path: Path): Generator<Rema
     seen.add(node);
     for (const target of follow(node) ?? []) pending.push([target, prefix, at]);
     for (const key of ["items", "allOf", "anyOf", "oneOf"]) {
-      for (const part of [node[key]].flat().filter(isNode)) pending.push([part, prefix, [...at, key]]);
+      for (const part of [node[key]].flat().filter(isMapping)) pending.push([part, prefix, [...at, key]]);
     }
-    for (const [name, property] of Object.entries(isNode(node.properties) ? node.properties : {})) {
+    for (const [name, property] of Object.entries(isMapping(node.properties) ? node.properties : {})) {
       const place = [...at, "properties", name];
-      if (isNode(property)) {
+      if (isMapping(property)) {
         pending.push([property, `${prefix}${name}.`, place]);
         if ([property, ...(follow(property) ?? [])].some(isDescribed)) continue;
       }

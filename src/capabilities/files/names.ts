@@ -1,3 +1,4 @@
+import { invalid } from "../../model/arguments.ts";
 import { SkillcellError } from "../../model/errors.ts";
 import { shorten } from "../../model/text.ts";
 
@@ -30,9 +31,10 @@ export function isPlainName(name: string): boolean {
 
 export function checkFileName(name: string): string {
   if (typeof name === "string" && isPlainName(name)) return name;
-  throw new SkillcellError("invalid_input", `${quoted(String(name))} is not a valid file name.`, {
-    hint: `Use a name such as report.pdf: at most ${maxNameBytes} bytes, with no folder or control character.`,
-  });
+  throw invalid(
+    `${quoted(String(name))} is not a valid file name.`,
+    `Use a name such as report.pdf: at most ${maxNameBytes} bytes, with no folder or control character.`,
+  );
 }
 
 /** Spells a path the one way that guards know: relative, with `/` and no `.` or `..`. The top is "". */

@@ -1,4 +1,5 @@
 import { secretPlaceholder } from "../../../sandbox/protocol/requests.ts";
+import { invalid } from "../../model/arguments.ts";
 import { SkillcellError } from "../../model/errors.ts";
 import { percentEncode } from "./spellings.ts";
 
@@ -16,9 +17,7 @@ const maxPlaceholders = 64;
 /** The placeholder of any other name would not be recognised. */
 export function checkSecretName(name: unknown): string {
   if (typeof name === "string" && new RegExp(`^${nameShape}$`).test(name)) return name;
-  throw new SkillcellError("invalid_input", "The secret's name is not valid.", {
-    hint: "Use 1 to 128 letters, digits, _ or -, as in API_KEY.",
-  });
+  throw invalid("The secret's name is not valid.", "Use 1 to 128 letters, digits, _ or -, as in API_KEY.");
 }
 
 export function namesIn(text: string): string[] {

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { secretPlaceholder } from "../../../sandbox/protocol/requests.ts";
+import { invalid } from "../../model/arguments.ts";
 import { SkillcellError } from "../../model/errors.ts";
 import { checkLabel, checkTenant, type Owner } from "../../model/owner.ts";
 import type { MasterKey } from "../../store/master-key.ts";
@@ -186,7 +187,8 @@ function checkValue(name: string, given: unknown): string {
   const value = typeof given === "string" ? given.trim() : "";
   const size = Buffer.byteLength(value);
   if (size >= minBytes && size <= maxBytes && value.isWellFormed() && !value.includes("\0")) return value;
-  throw new SkillcellError("invalid_input", `The value of the secret ${name} is not usable.`, {
-    hint: `Give UTF-8 text of ${minBytes} to ${maxBytes} bytes, with no NUL character.`,
-  });
+  throw invalid(
+    `The value of the secret ${name} is not usable.`,
+    `Give UTF-8 text of ${minBytes} to ${maxBytes} bytes, with no NUL character.`,
+  );
 }

@@ -30,7 +30,7 @@ export async function beginBatch(
   if (!restart && !isEmpty) {
     if (!earlier || !(await output.scan()))
       throw refuse("holds something other than the results of a batch known here");
-    if (!same) throw refuse("holds the results of another input file, workflow or skill version");
+    if (!same) throw refuse("holds the results of another input file, workflow, skill version or --decimal");
     if (output.counts.done > fresh.total) throw refuse("has more lines than the input has rows");
   }
   // Deleting the results of a finished batch is how people ask for it again.

@@ -1,9 +1,10 @@
 import { parse } from "csv-parse/sync";
 import { invalid } from "../../model/arguments.ts";
+import { isMapping } from "../../model/json.ts";
 import type { JsonSchema } from "../../model/manifest.ts";
 import { nearest } from "../../model/nearest.ts";
 import { quote } from "../../model/text.ts";
-import { below, follower, isNode, type Node, reach } from "../../schema/walk.ts";
+import { below, follower, type Node, reach } from "../../schema/walk.ts";
 import { typesOf } from "../fit.ts";
 
 export interface Column {
@@ -38,15 +39,15 @@ const plain = (name: string): string =>
 
 /** The arguments that a schema lists, and whether it takes others. */
 function argumentsOf(schema: JsonSchema): { listed: Column[]; open: boolean } {
-  if (!isNode(schema)) return { listed: [], open: true };
+  if (!isMapping(schema)) return { listed: [], open: true };
   const follow = follower(schema);
   const forms = (node: Node): Node[] => [
     ...reach([node], (each) => [...below(each, ["allOf", "anyOf", "oneOf"]), ...(follow(each) ?? [])]),
   ];
   const listed = new Map<string, Column>();
   for (const form of forms(schema)) {
-    for (const [name, property] of Object.entries(isNode(form.properties) ? form.properties : {})) {
-      const all = isNode(property) ? forms(property) : [];
+    for (const [name, property] of Object.entries(isMapping(form.properties) ? form.properties : {})) {
+      const all = isMapping(property) ? forms(property) : [];
       const values = all.flatMap((each) => [each.enum ?? each.const ?? []].flat());
       const types = [
         ...all.flatMap(typesOf),
