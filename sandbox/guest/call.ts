@@ -11,20 +11,29 @@ const maxRequestBytes = 100 * 1024 * 1024;
 const writes = ["fs.write", "fs.remove", "kv.set", "kv.delete", "attach", "tool"];
 /** Later ones are never answered, which ends a loop that tries again on every error. */
 const maxLateRequests = 100;
+/** Noting where a request was made costs a third of the guest's work for it, so a long loop goes without. */
+const maxTracedRequests = 16;
 
 interface Asked {
   op: RequestName;
   text: string;
   bytes: ArrayBuffer | undefined;
   writes: boolean;
-  origin: Error;
-  resolve(answer: Answer<never>): void;
+  origin: Error | undefined;
+  resolve(answer: Answer<never> | Promise<never>): void;
   reject(error: Error): void;
 }
 
-function unawaited(op: RequestName, origin: Error): Error {
+function unawaited(op: RequestName, origin = new Error()): Error {
   const message = `The skill returned before its ${op} ended, so that work is not done. Is an await missing, as in forEach(async …)? Use for…of, or await Promise.all(list.map(…)).`;
   return fromWire(stringify({ message }), origin);
+}
+
+/** An error made inside a chain of promises gets the stack of those that await it. The chain takes two steps to join. */
+async function refuseFromAwait(text: string): Promise<never> {
+  await undefined;
+  await undefined;
+  throw fromWire(text, new Error());
 }
 
 /** Streams read ahead and cancel by themselves, so these say nothing of what the skill awaited. */
@@ -92,7 +101,7 @@ export class GuestCall {
         text,
         bytes: own,
         writes: changes,
-        origin: new Error(),
+        origin: this.#made <= maxTracedRequests ? new Error() : undefined,
         resolve,
         reject,
       });
@@ -106,8 +115,9 @@ export class GuestCall {
     this.#asked?.delete(ref);
     this.#inFlight--;
     this.#waited = this.#made;
-    if (refused) asked.reject(fromWire(text, asked.origin));
-    else asked.resolve({ value: parse(text) as never, bytes: bytes && new Uint8Array(bytes) });
+    if (!refused) asked.resolve({ value: parse(text) as never, bytes: bytes && new Uint8Array(bytes) });
+    else if (asked.origin) asked.reject(fromWire(text, asked.origin));
+    else asked.resolve(refuseFromAwait(text));
     this.#sendWaiting();
     if (asked.writes && --this.#writing === 0) this.#onWritten?.();
   }

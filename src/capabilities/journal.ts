@@ -23,6 +23,11 @@ export interface Use {
   hint?: string;
 }
 
+interface Open {
+  request: Request;
+  at: number;
+}
+
 /** Each kind has its own room, so that a flood of reads hides neither a denial nor a write. */
 const maxUses = { denied: 50, change: 100, other: 100 };
 export const maxTargetLength = 300;
@@ -33,7 +38,7 @@ const noteBytes = 32;
 export class Journal {
   readonly #scrub: (text: string) => string;
   readonly #listeners: Listeners;
-  readonly #open = new Set<Use>();
+  readonly #open = new Set<Open>();
   readonly #uses: Record<keyof typeof maxUses, Use[]> = { denied: [], change: [], other: [] };
   readonly #omitted: Record<string, number> = {};
   readonly #logs: { level: string; message: string; at: number }[] = [];
@@ -50,24 +55,23 @@ export class Journal {
 
   /** Returns the function to call with the request's error, if any, when it ends. */
   begin(request: Request): (error?: SkillcellError) => void {
-    const { op } = request;
-    // A copy, because a slice would keep the whole request alive.
-    const target = Buffer.from(this.#scrub(targetOf(request)).slice(0, maxTargetLength)).toString();
-    const use: Use = { op, target, outcome: "unfinished", at: Date.now(), durationMs: 0 };
+    const open: Open = { request, at: Date.now() };
     const began = performance.now();
-    const isChange = mayChange(request);
-    this.#open.add(use);
+    this.#open.add(open);
     return (error) => {
-      this.#open.delete(use);
+      this.#open.delete(open);
       // Reading on in a response is part of its fetch.
-      if (!error && op.startsWith("fetch.")) return;
-      use.outcome = error?.code ?? "ok";
-      use.durationMs = Math.round((performance.now() - began) * 100) / 100;
-      if (error?.code === "denied" && error.hint) use.hint = this.#scrub(error.hint).slice(0, 1000);
-      const kind = error?.code === "denied" ? "denied" : isChange && !error ? "change" : "other";
-      const name = `${op} ${use.outcome}`;
-      if (this.#uses[kind].length < maxUses[kind]) this.#uses[kind].push(use);
-      else this.#omitted[name] = (this.#omitted[name] ?? 0) + 1;
+      if (!error && request.op.startsWith("fetch.")) return;
+      const outcome = error?.code ?? "ok";
+      const kind = outcome === "denied" ? "denied" : !error && mayChange(request) ? "change" : "other";
+      if (this.#uses[kind].length >= maxUses[kind]) {
+        const name = `${request.op} ${outcome}`;
+        this.#omitted[name] = (this.#omitted[name] ?? 0) + 1;
+        return;
+      }
+      const use = this.#useOf(open, outcome, Math.round((performance.now() - began) * 100) / 100);
+      if (outcome === "denied" && error?.hint) use.hint = this.#scrub(error.hint).slice(0, 1000);
+      this.#uses[kind].push(use);
     };
   }
 
@@ -89,13 +93,20 @@ export class Journal {
 
   /** Scrubbed once more, because a secret is known only from its first use. */
   details(): Record<string, unknown> | undefined {
-    const capabilities = [...Object.values(this.#uses).flat(), ...this.#open].sort((a, b) => a.at - b.at);
+    const unfinished = [...this.#open].map((open) => this.#useOf(open, "unfinished", 0));
+    const capabilities = [...Object.values(this.#uses).flat(), ...unfinished].sort((a, b) => a.at - b.at);
     const all = { capabilities, capabilitiesOmitted: this.#omitted, logs: this.#logs, steps: this.#steps };
     const filled = Object.entries(all).filter(([, part]) => Object.keys(part).length > 0);
     if (filled.length === 0) return undefined;
     return JSON.parse(JSON.stringify(Object.fromEntries(filled)), (_key, value) =>
       typeof value === "string" ? this.#scrub(value) : value,
     );
+  }
+
+  #useOf({ request, at }: Open, outcome: string, durationMs: number): Use {
+    // A copy, because a slice would keep the whole request alive.
+    const target = Buffer.from(this.#scrub(targetOf(request)).slice(0, maxTargetLength)).toString();
+    return { op: request.op, target, outcome, at, durationMs };
   }
 
   #log(line: LogLine): void {

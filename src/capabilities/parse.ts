@@ -90,7 +90,9 @@ function parse(source: string, maxDepth: number, tag: string, shapes: Record<str
   const name = given?.[tag];
   if (typeof name !== "string" || !Object.hasOwn(shapes, name)) throw malformed("There is no such request.");
   const parsed: Record<string, unknown> = { [tag]: name };
-  for (const [field, [expected, test]] of Object.entries(shapes[name] as Shape)) {
+  const shape = shapes[name] as Shape;
+  for (const field in shape) {
+    const [expected, test] = shape[field] as Field;
     const value = given?.[field];
     if (!test(value)) throw malformed(`In ${name}, "${field}" must be ${expected}.`);
     if (value !== undefined) parsed[field] = value;

@@ -49,7 +49,9 @@ export class Transport {
       onResponseError: (_, error) => download.stop(explain(error, origin)),
     };
     const agent = allowPrivate ? this.#private : this.#public;
-    agent.dispatch({ origin, method, path, headers: headers.flat(), body: body ?? null }, handler);
+    const flat: string[] = [];
+    for (const [name, value] of headers) flat.push(name, value);
+    agent.dispatch({ origin, method, path, headers: flat, body: body ?? null }, handler);
   }
 
   async close(): Promise<void> {
