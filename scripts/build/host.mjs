@@ -15,6 +15,7 @@ export function buildHost() {
       testing: "src/testing.ts",
       cli: "src/cli/main.ts",
       "expression-worker": "src/workflows/expression-worker.ts",
+      "log-worker": "src/store/log-worker.ts",
       "schema-worker": "src/schema/worker.ts",
     },
     outdir: "dist/host",
