@@ -1,21 +1,35 @@
 import { spawn } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import type { Socket } from "node:net";
 
+const taskset = "/usr/bin/taskset";
 let processors: number[] | undefined;
 let shell: Socket | undefined;
 
-function allowedProcessors(): number[] {
-  const list = /^Cpus_allowed_list:\s*(\S+)/m.exec(readFileSync("/proc/self/status", "utf8"))?.[1] ?? "";
-  return list.split(",").flatMap((range) => {
-    const [first = 0, last = first] = range.split("-").map(Number);
-    return Array.from({ length: last - first + 1 }, (_, step) => first + step);
-  });
+/** Those that this process may use, or their second half. */
+function processorList(half: boolean): string {
+  processors ??= (/^Cpus_allowed_list:\s*(\S+)/m.exec(readFileSync("/proc/self/status", "utf8"))?.[1] ?? "")
+    .split(",")
+    .flatMap((range) => {
+      const [first = 0, last = first] = range.split("-").map(Number);
+      return Array.from({ length: last - first + 1 }, (_, step) => first + step);
+    });
+  return processors.slice(half ? Math.floor(processors.length / 2) : 0).join(",");
+}
+
+/** What to put before a command, so that it starts on half of the processors. */
+export function confinement(): string[] {
+  try {
+    return existsSync(taskset) ? [taskset, "-c", processorList(true)] : [];
+  } catch {
+    return [];
+  }
 }
 
 /** Node cannot set affinity, and each process that it starts blocks it, so one shell does. It ends with the host. */
 function startShell(): Socket {
-  const child = spawn("/bin/sh", [], { stdio: ["pipe", "ignore", "ignore"], env: { PATH: "/usr/bin:/bin" } });
+  const [command, ...rest] = [...confinement(), "/bin/sh"];
+  const child = spawn(command as string, rest, { stdio: ["pipe", "ignore", "ignore"], env: {} });
   child.on("error", () => {}).unref();
   return (child.stdin as Socket).on("error", () => {}).unref();
 }
@@ -26,10 +40,8 @@ function startShell(): Socket {
  */
 export function confine(pid: number, confined: boolean): void {
   try {
-    processors ??= allowedProcessors();
     shell ??= startShell();
-    const allowed = confined ? processors.slice(Math.floor(processors.length / 2)) : processors;
-    shell.write(`taskset -a -p -c ${allowed.join(",")} ${pid}\n`);
+    shell.write(`${taskset} -a -p -c ${processorList(confined)} ${pid}\n`);
   } catch {
     // The priority still applies.
   }

@@ -45,6 +45,7 @@ export class CpuWatch {
   readonly #confined = new WeakMap<Runner, number | undefined>();
   readonly #seenAt = new Map<string, number>();
   readonly #offendedAt = new Map<string, number>();
+  readonly #heldAt = new Map<string, number>();
 
   /** The tenant's skills have brought a runner down. */
   offended(tenant: string): void {
@@ -56,14 +57,29 @@ export class CpuWatch {
     return Date.now() - (this.#offendedAt.get(tenant) ?? 0) < recentMs && this.#hasNeighbour(tenant);
   }
 
-  restrain(runner: Runner): void {
+  /** Whether the tenant has lately had to yield. For a spare, which has none, whether any has. */
+  holdsBack(tenant: string | undefined): boolean {
+    const lately = (at = 0): boolean => Date.now() - at < recentMs;
+    if (tenant === undefined) return this.#heldAt.values().some((at) => lately(at));
+    return lately(this.#heldAt.get(tenant)) || this.restrains(tenant);
+  }
+
+  /** No process has the ID 0, so the first look gives the runner's threads the right processors either way. */
+  startedConfined(runner: Runner): void {
+    this.#confined.set(runner, 0);
+  }
+
+  /** A tenant that yields gains nothing by moving to a new runner: that one starts out in debt. */
+  assigned(runner: Runner, tenant: string): void {
+    if (!this.holdsBack(tenant)) return;
+    this.#accounts.set(runner, { cpuMs: 0, finished: 0, owedMs: hogMs });
     this.#renice(runner, hogNiceness);
   }
 
   /** Takes the runners that have had calls since the last look. */
   look(runners: Runner[]): void {
     const now = Date.now();
-    for (const times of [this.#seenAt, this.#offendedAt])
+    for (const times of [this.#seenAt, this.#offendedAt, this.#heldAt])
       for (const [tenant, at] of times) if (now - at > recentMs) times.delete(tenant);
     const byTenant = Map.groupBy(runners, ({ place }) => place?.tenant as string);
     for (const tenant of byTenant.keys()) this.#seenAt.set(tenant, now);
@@ -71,6 +87,7 @@ export class CpuWatch {
       const hogs = own.filter(
         (runner) => (this.#book(runner) >= hogMs && this.#hasNeighbour(tenant)) || this.restrains(tenant),
       );
+      if (hogs.length > 0) this.#heldAt.set(tenant, now);
       const threads = hogs.reduce((sum, runner) => sum + busyThreads(runner), 0);
       const niceness = hogNiceness + Math.ceil(Math.log(Math.max(1, threads)) / Math.log(1.25));
       for (const runner of own)

@@ -14,7 +14,7 @@ export interface FleetOptions {
   limits: Policy["host"];
   /** Whether to keep a started runner in reserve, for each runtime that is in use. */
   spare: boolean;
-  launch(engine: Engine): Launched;
+  launch(engine: Engine, confined: boolean): Launched;
   watch: Watch;
   events: RunnerEvents & { onSwept(): void };
 }
@@ -60,9 +60,9 @@ export class Fleet {
     if (!spare && starting.length >= (restrained ? 1 : maxStarting)) return undefined;
     if (restrained && !this.#mayRestart(place.tenant)) return undefined;
     if (placed.length >= maxRunners) this.#nextToGo(() => 1)?.kill({ cause: "retired" });
-    const runner = spare ?? this.#start(engine);
+    const runner = spare ?? this.#start(engine, place.tenant);
     if (spare) this.#spares.delete(engine);
-    if (restrained) cpu.restrain(runner);
+    cpu.assigned(runner, place.tenant);
     runner.place = place;
     runner.lastUsedAt = Date.now();
     this.#byPlace.set(place.key, runner);
@@ -137,8 +137,11 @@ export class Fleet {
     return true;
   }
 
-  #start(engine: Engine): Runner {
-    const runner = new Runner(engine, this.#options.launch(engine), this.#options.events);
+  #start(engine: Engine, tenant?: string): Runner {
+    const { launch, watch, events } = this.#options;
+    const confined = watch.cpu.holdsBack(tenant);
+    const runner = new Runner(engine, launch(engine, confined), events);
+    if (confined) watch.cpu.startedConfined(runner);
     this.all.add(runner);
     return runner;
   }

@@ -21,12 +21,12 @@ export async function giveHeadStart(): Promise<void> {
   await probeJail();
 }
 
-export function launchOrAdopt(jail: JailStatus, engine: Engine): Launched {
-  if (!early || engine !== "isolate") return launchRunner(jail, engine);
+export function launchOrAdopt(jail: JailStatus, engine: Engine, confined: boolean): Launched {
+  if (!early || engine !== "isolate") return launchRunner(jail, engine, confined);
   const { jailed, launched } = early;
   const { child } = launched;
   early = undefined;
   if (jailed === jail.works && child.exitCode === null && child.signalCode === null) return launched;
   child.kill("SIGKILL");
-  return launchRunner(jail, engine);
+  return launchRunner(jail, engine, confined);
 }

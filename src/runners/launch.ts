@@ -5,6 +5,7 @@ import type { Socket } from "node:net";
 import { dirname } from "node:path";
 import { text } from "node:stream/consumers";
 import { ownFile } from "../installation.ts";
+import { confinement } from "./affinity.ts";
 import { type JailStatus, jailArguments, jailedNode } from "./jail.ts";
 import type { Engine } from "./job.ts";
 import { seccompFilter } from "./seccomp.ts";
@@ -55,24 +56,30 @@ function runnerFiles(): RunnerFiles {
   return { code: ownFile("dist", "sandbox"), addon: finder.path(dirname(entry)) };
 }
 
-export function launchRunner(jail: JailStatus, engine: Engine): Launched {
-  return launchNode(jail, ({ code, addon }) => [
+export function launchRunner(jail: JailStatus, engine: Engine, confined = false): Launched {
+  const nodeArguments = ({ code, addon }: RunnerFiles): string[] => [
     ...["--no-warnings", "--max-semi-space-size=4", "--permission", `--allow-fs-read=${code}`],
     ...(engine === "isolate"
       ? [...isolateFlags, "--allow-addons", `--allow-fs-read=${addon}`, `${code}/isolate.cjs`, addon]
       : // A thread's heap has no limit of its own, and V8 would let garbage grow to four times the live data.
         ["--allow-worker", "--heap-growing-percent=30", `${code}/worker/main.cjs`]),
-  ]);
+  ];
+  return launchNode(jail, nodeArguments, confined);
 }
 
 /** Starts Node as every runner is started: with an empty environment, and in a jail if there is one. */
-export function launchNode(jail: JailStatus, nodeArguments: (files: RunnerFiles) => string[]): Launched {
+export function launchNode(
+  jail: JailStatus,
+  nodeArguments: (files: RunnerFiles) => string[],
+  confined = false,
+): Launched {
   onHost ??= runnerFiles();
   const filter = jail.works ? seccompFilter() : undefined;
   const shell = process.platform !== "win32" && existsSync("/bin/sh");
   const lifeline = shell && jail.works;
   const script = (lifeline ? lifelineScript : "") + limitsScript;
   const [command, ...commandArguments] = [
+    ...(confined ? confinement() : []),
     ...(shell ? ["/bin/sh", "-c", script, "sh"] : []),
     ...(jail.works
       ? [

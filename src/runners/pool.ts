@@ -26,7 +26,7 @@ export interface PoolOptions {
   /** Called once, when a call first runs without a jail. */
   onUnjailed(reason: string): void;
   /** Tests replace these three. */
-  launch?: (jail: JailStatus, engine: Engine) => Launched;
+  launch?: (jail: JailStatus, engine: Engine, confined: boolean) => Launched;
   memoryReader?: MemoryReader;
   jail?: JailStatus;
 }
@@ -47,8 +47,8 @@ export class Pool implements RunnerEvents {
   constructor(options: PoolOptions) {
     this.#options = options;
     this.#watch = new Watch(options.memoryReader ?? systemMemoryReader());
-    const launch = (engine: Engine): Launched =>
-      (options.launch ?? launchRunner)(this.#jail as JailStatus, engine);
+    const launch = (engine: Engine, confined: boolean): Launched =>
+      (options.launch ?? launchRunner)(this.#jail as JailStatus, engine, confined);
     this.#fleet = new Fleet({ ...options, launch, watch: this.#watch, events: this });
   }
 

@@ -226,6 +226,12 @@ describe.each(["isolate", "worker"])("the %s runtime", (engine) => {
     expect(value.stack).toContain("index.ts:3");
   });
 
+  test.each([0, 40])("reports a refusal after %i requests at the line that awaited it", async (count) => {
+    const { value } = await run(`for (let n = 0; n < ${count}; n++) await ctx.tmp.list();
+      await ctx.tmp.readText("none");`);
+    expect(value).toMatchObject({ code: "not_found", stack: expect.stringContaining("index.ts:4") });
+  });
+
   test.each([
     ["an unhandled rejection", `Promise.reject(new Error("loose")); return 1;`, "skill_error"],
     [

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { gate, incidents, patiently, runnersOf, statOf } from "../support/pool.ts";
+import { gate, incidents, patiently, runnersOf } from "../support/pool.ts";
 import { install, start } from "../support/runtime.ts";
 
 const waits = { capabilities: { tools: ["gate"] }, body: `await ctx.tools.gate(); return "done";` };
@@ -104,23 +104,6 @@ test.runIf(process.platform === "linux")(
     waiting.open();
     expect((await calls[1])?.data).toBe("done");
     expect(runnersOf(runtime)).toMatchObject([{ pid }]);
-  },
-);
-
-test.runIf(process.platform === "linux")(
-  "a long computation yields, but only once another tenant is there",
-  async () => {
-    const runtime = await start();
-    await install(runtime, "spin", { body: "for (;;);", limits: { timeoutMs: 50_000 } });
-    await install(runtime, "quick", "return 1;", { tenant: "other" });
-    const niceness = (tenant?: string) => Number(statOf(runnersOf(runtime, tenant)[0]?.pid)[16]);
-    void runtime.invoke("spin", {});
-    await expect.poll(() => Number(statOf(runnersOf(runtime)[0]?.pid)[11]), patiently).toBeGreaterThan(30);
-    const before = niceness();
-    expect(before).toBe(Number(statOf(process.pid)[16]));
-    await runtime.invoke("quick", {}, { tenant: "other" });
-    await expect.poll(() => niceness(), patiently).toBeGreaterThan(before);
-    expect(niceness("other")).toBe(before);
   },
 );
 
