@@ -26,7 +26,6 @@ async function fill({ audit }: Runtime): Promise<string> {
     });
   for (let done = 0; done < rows; done += batch)
     await Promise.all(Array.from({ length: batch }, (_, index) => append(done + index)));
-  await audit.catchUp();
   return oldest;
 }
 

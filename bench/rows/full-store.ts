@@ -29,7 +29,6 @@ export default async function fullStore(): Promise<Row[]> {
     many(full),
     many(empty),
   ]);
-  await full.audit.catchUp();
   const timed = async (work: () => Promise<unknown>) => median(await timeEach(3, work));
   const queries = {
     "audit at 1,000,000 rows: a session's newest page": () => full.audit.query({ session: "session 7" }),

@@ -3,14 +3,16 @@ import { newId } from "../model/ids.ts";
 import { checkLabel, checkTenant, defaultTenant, defaultUser, type Owner } from "../model/owner.ts";
 import type { MasterKey } from "../store/master-key.ts";
 import type { Store } from "../store/store.ts";
-import { catchUp } from "./blocks.ts";
+import { firstUnindexed } from "./blocks.ts";
 import { Chain, newestLink } from "./chain.ts";
 import { type Checkpoint, Checkpoints } from "./checkpoints.ts";
 import type { AuditEntry } from "./entry.ts";
 import { type AuditFilter, type AuditPage, type AuditQuery, checkTime, scoped } from "./filter.ts";
+import { Indexer } from "./indexer.ts";
 import { erasePayloads, pruneRecords, remove } from "./removal.ts";
 import { type AuditRecord, pack, unpack } from "./row.ts";
 import { page, search } from "./search.ts";
+import { rowsWithId } from "./spans.ts";
 import { type StatsQuery, type StatsRow, type Summary, summarize } from "./stats.ts";
 import { type Verification, verify } from "./verify.ts";
 import { Writer } from "./writer.ts";
@@ -23,15 +25,18 @@ export class Audit {
   readonly #store: Store;
   readonly #chain: Chain;
   readonly #checkpoints: Checkpoints;
+  readonly #indexer: Indexer;
   readonly #writer: Writer;
 
   constructor({ store, masterKey, home }: { store: Store; masterKey: MasterKey; home: string }) {
     this.#store = store;
     this.#chain = new Chain(masterKey);
     this.#checkpoints = new Checkpoints(store.db, masterKey, home);
-    this.#writer = new Writer(store, this.#chain, (newest, records) =>
-      this.#checkpoints.advance(newest, records),
-    );
+    this.#indexer = new Indexer(store);
+    this.#writer = new Writer(store, this.#chain, (newest, records) => {
+      this.#checkpoints.advance(newest, records.length);
+      this.#indexer.advance(newest.seq, records);
+    });
   }
 
   /** Resolves once the record is committed. Never await it inside a transaction of the store. */
@@ -55,17 +60,13 @@ export class Audit {
   async get(owner: Owner | string, callId: string): Promise<AuditRecord | undefined> {
     // PostgreSQL refuses even to look for a NUL.
     if (callId.includes("\0")) return undefined;
-    const rows = this.#store.db
-      .selectFrom("audit")
-      .selectAll()
-      .where("id", "=", callId)
-      .orderBy("seq", "desc");
-    const owns = (record?: AuditRecord) =>
-      typeof owner === "string"
-        ? record?.tenant === owner
-        : record?.tenant === owner.tenant && record.user === owner.user;
-    const records = (await rows.execute()).map(unpack).filter(owns);
-    return records[0];
+    const { db } = this.#store;
+    const { tenant, user } = typeof owner === "string" ? { tenant: owner, user: undefined } : owner;
+    for await (const row of rowsWithId(db, callId, await firstUnindexed(db))) {
+      const record = unpack(row);
+      if (record?.tenant === tenant && (typeof owner === "string" || record.user === user)) return record;
+    }
+    return undefined;
   }
 
   /** Newest first. */
@@ -95,11 +96,6 @@ export class Audit {
   /** The same rows with their total and, beside periods, the rows by skill. */
   async summarize(query: StatsQuery = {}): Promise<Summary> {
     return summarize(this.#store, scoped(query));
-  }
-
-  /** Indexes new records. Every search does so first; a server calls it regularly so that none has to wait. */
-  async catchUp(): Promise<void> {
-    await catchUp(this.#store);
   }
 
   /** A checkpoint of the chain as it stands, to keep elsewhere and give to `verify` as its anchor. */
@@ -142,6 +138,6 @@ export class Audit {
   /** Commits what is waiting and signs a checkpoint. Call it before closing the store. */
   async close(): Promise<void> {
     await this.#writer.flush();
-    await this.#checkpoints.flush();
+    await Promise.all([this.#checkpoints.flush(), this.#indexer.flush()]);
   }
 }

@@ -1,6 +1,6 @@
 import type { Tables } from "../store/schema.ts";
-import type { AuditFilter } from "./filter.ts";
-import { type Row, type Shape, splitFacts, type Who } from "./row.ts";
+import { type Keys, keysOf, type Row } from "./row.ts";
+import { type Span, Spans } from "./spans.ts";
 
 export const blockSize = 1024;
 
@@ -18,136 +18,85 @@ export function blockOf(seq: number): number {
   return Math.floor(seq / blockSize);
 }
 
-export function buildBlock(block: number, rows: Pick<Row, "seq" | "id" | "facts" | "who">[]): Block {
-  const shapes = new Map<string, number>();
-  // Zero is a place with no record.
-  const shape = new Uint16Array(blockSize);
-  const traces = new Int32Array(blockSize);
-  const sessions = new Int32Array(blockSize);
-  const users = new Int32Array(blockSize);
-  const durations = new Float32Array(blockSize);
-  const times = new Float64Array(blockSize);
-  let earliest = Number.MAX_SAFE_INTEGER;
-  let latest = 0;
+/** All that is stored to find a block's records. */
+export interface Index {
+  block: Block;
+  spans: Span[];
+}
+
+export class BlockBuilder {
+  readonly block: number;
+  readonly spans = new Spans();
+  records = 0;
+  readonly #shapes = new Map<string, number>();
+  /** Zero is a place with no record. */
+  readonly #shape = new Uint16Array(blockSize);
+  readonly #traces = new Int32Array(blockSize);
+  readonly #sessions = new Int32Array(blockSize);
+  readonly #users = new Int32Array(blockSize);
+  readonly #durations = new Float32Array(blockSize);
+  readonly #times = new Float64Array(blockSize);
+  #earliest = Number.MAX_SAFE_INTEGER;
+  #latest = 0;
+
+  constructor(block: number) {
+    this.block = block;
+  }
+
+  add(seq: number, { id, at, durationMs, traceId, user, session, shapeJson }: Keys): void {
+    const place = seq % blockSize;
+    this.records++;
+    this.spans.add(seq, id);
+    if (typeof user === "string") this.#users[place] = fingerprint(user);
+    if (typeof session === "string") this.#sessions[place] = fingerprint(session);
+    this.#traces[place] = fingerprint(traceId ?? id);
+    this.#durations[place] = durationMs ?? Number.NaN;
+    this.#times[place] = at;
+    if (at < this.#earliest) this.#earliest = Math.floor(at);
+    if (at > this.#latest) this.#latest = Math.ceil(at);
+    let number = this.#shapes.get(shapeJson);
+    if (number === undefined) {
+      if (shapeJson.includes("\n") || typeof JSON.parse(shapeJson)[2] !== "string") return;
+      number = this.#shapes.size + 1;
+      this.#shapes.set(shapeJson, number);
+    }
+    this.#shape[place] = number;
+  }
+
+  finish(): Index {
+    const block = {
+      block: this.block,
+      earliest: this.#earliest,
+      latest: this.#latest,
+      shapes: [...this.#shapes.keys()].join("\n"),
+      shape: Buffer.from(this.#shape.buffer),
+      traces: Buffer.from(this.#traces.buffer),
+      sessions: Buffer.from(this.#sessions.buffer),
+      users: Buffer.from(this.#users.buffer),
+      durations: Buffer.from(this.#durations.buffer),
+      times: Buffer.from(this.#times.buffer),
+    };
+    return { block, spans: this.spans.all };
+  }
+}
+
+export function indexRows(block: number, rows: Pick<Row, "seq" | "id" | "facts" | "who">[]): Index {
+  const builder = new BlockBuilder(block);
   for (const { seq, id, facts, who } of rows) {
     if (facts === null) continue;
-    const place = seq % blockSize;
     try {
-      const { particulars, shapeJson } = splitFacts(facts);
-      const [at, durationMs, traceId] = particulars;
-      if (who !== null) {
-        const [, user, session]: Who = JSON.parse(who);
-        users[place] = fingerprint(user);
-        if (session !== null) sessions[place] = fingerprint(session);
-      }
-      traces[place] = fingerprint(traceId ?? id);
-      durations[place] = durationMs ?? Number.NaN;
-      times[place] = at;
-      if (at < earliest) earliest = Math.floor(at);
-      if (at > latest) latest = Math.ceil(at);
-      let number = shapes.get(shapeJson);
-      if (number === undefined) {
-        if (shapeJson.includes("\n") || typeof JSON.parse(shapeJson)[2] !== "string") continue;
-        number = shapes.size + 1;
-        shapes.set(shapeJson, number);
-      }
-      shape[place] = number;
+      builder.add(seq, keysOf(id, facts, who));
     } catch {
-      // A damaged record is for `verify` to report. It must not hide the others.
+      // A damaged record is for `verify` to report. It must not hide the others, nor pass for one never made.
+      builder.spans.add(seq, id);
     }
   }
-  return {
-    block,
-    earliest,
-    latest,
-    shapes: [...shapes.keys()].join("\n"),
-    shape: Buffer.from(shape.buffer),
-    traces: Buffer.from(traces.buffer),
-    sessions: Buffer.from(sessions.buffer),
-    users: Buffer.from(users.buffer),
-    durations: Buffer.from(durations.buffer),
-    times: Buffer.from(times.buffer),
-  };
+  return builder.finish();
 }
 
 /** FNV-1a. */
-function fingerprint(text: string): number {
+export function fingerprint(text: string): number {
   let hash = 0x811c9dc5;
   for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
   return hash;
-}
-
-/** A stored column's bytes, copied so that a typed array can be laid over them. */
-export function aligned(column: Uint8Array | undefined): ArrayBuffer {
-  return new Uint8Array(column ?? []).buffer;
-}
-
-const hashed = [
-  ["traceId", "traces"],
-  ["session", "sessions"],
-  ["user", "users"],
-] as const;
-
-/** The columns, beyond the shapes, that a `Selector` reads for this filter. */
-export function columnsFor(filter: AuditFilter): (keyof Block)[] {
-  const columns = hashed.filter(([field]) => filter[field] !== undefined).map(([, column]) => column);
-  return filter.from === undefined && filter.to === undefined ? columns : [...columns, "times"];
-}
-
-const maxKnownShapes = 50_000;
-
-/** Finds a filter's records in block after block, reading each distinct shape once. */
-export class Selector {
-  readonly #filter: AuditFilter;
-  /** Null for a shape that does not fit the filter. */
-  readonly #known = new Map<string, Shape | null>();
-
-  constructor(filter: AuditFilter) {
-    this.#filter = filter;
-  }
-
-  /** Visits, in order, the places in the block whose records may match. */
-  each(block: PartialBlock, visit: (place: number, shape: Shape) => void): void {
-    const { from = Number.NEGATIVE_INFINITY, to = Number.POSITIVE_INFINITY } = this.#filter;
-    const numbers = new Uint16Array(aligned(block.shape));
-    for (const [field, column] of hashed) {
-      const text = this.#filter[field];
-      if (text === undefined) continue;
-      const wanted = fingerprint(text);
-      const hashes = new Int32Array(aligned(block[column]));
-      for (let place = 0; place < blockSize; place++) if (hashes[place] !== wanted) numbers[place] = 0;
-    }
-    const times = block.times && new Float64Array(aligned(block.times));
-    let shapes: (Shape | null)[] | undefined;
-    for (let place = 0; place < blockSize; place++) {
-      const number = numbers[place] as number;
-      if (number === 0) continue;
-      if (times && ((times[place] as number) < from || (times[place] as number) >= to)) continue;
-      shapes ??= block.shapes.split("\n").map((line) => this.#read(line));
-      const shape = shapes[number - 1];
-      if (shape) visit(place, shape);
-    }
-  }
-
-  #read(line: string): Shape | null {
-    const known = this.#known.get(line);
-    if (known !== undefined) return known;
-    if (this.#known.size === maxKnownShapes) this.#known.clear();
-    const shape: Shape = JSON.parse(line);
-    const fitting = fits(shape, this.#filter) ? shape : null;
-    // As a key, the line itself would keep its whole block's text alive.
-    this.#known.set(JSON.stringify(shape), fitting);
-    return fitting;
-  }
-}
-
-function fits([tenant, kind, name, , status, , denied]: Shape, filter: AuditFilter): boolean {
-  return (
-    (filter.tenant === undefined || tenant === filter.tenant) &&
-    (filter.kind === undefined || kind === filter.kind) &&
-    (filter.status === undefined || status === filter.status) &&
-    (!filter.failed || status === "fatal" || status === "retryable") &&
-    (!filter.denied || denied === 1) &&
-    (filter.skill === undefined || name === filter.skill || name.startsWith(`${filter.skill}.`))
-  );
 }

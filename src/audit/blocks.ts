@@ -1,10 +1,12 @@
 import { setImmediate as breathe } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
+import { type RawBuilder, type SqlBool, sql } from "kysely";
 import type { Db } from "../store/schema.ts";
 import type { Store } from "../store/store.ts";
-import { type Block, blockOf, blockSize, buildBlock, columnsFor, type PartialBlock } from "./block.ts";
+import { type Block, blockOf, blockSize, type Index, indexRows, type PartialBlock } from "./block.ts";
 import { newestLink } from "./chain.ts";
 import type { AuditFilter } from "./filter.ts";
+import { columnsFor } from "./selector.ts";
 
 /** Held while a block is built or its records are erased, so that no block is built from erased names. */
 export const blockLock = "audit_blocks";
@@ -18,18 +20,21 @@ export interface Walk {
   also?: (keyof Block)[];
 }
 
-/** Stores the blocks that have filled since the last time. Returns the number of the one still filling. */
-export async function catchUp(store: Store): Promise<number> {
+/**
+ * Stores the blocks that have filled since the last time, and returns the number of the one still filling.
+ * `built` spares reading its block, unless records were removed from that meanwhile.
+ */
+export async function catchUp(store: Store, built?: Index): Promise<number> {
   const filling = blockOf((await newestLink(store.db)).seq + 1);
   let next = await nextUnbuilt(store.db);
   while (next < filling) {
     next = await store.exclusively(blockLock, async (trx) => {
       const block = await nextUnbuilt(trx);
       if (block >= filling) return block;
-      await trx
-        .insertInto("audit_blocks")
-        .values(await fromChain(trx, block))
-        .execute();
+      const index =
+        built?.block.block === block && (await isWhole(trx, block)) ? built : await fromChain(trx, block);
+      await trx.insertInto("audit_blocks").values(index.block).execute();
+      await replaceSpans(trx, index);
       return block + 1;
     });
     await breathe();
@@ -42,7 +47,7 @@ export async function* walk(store: Store, filter: AuditFilter, options: Walk): A
   const { newestFirst, upTo = Number.MAX_SAFE_INTEGER, also = [] } = options;
   const filling = await catchUp(store);
   const withFilling = filling <= blockOf(upTo);
-  if (withFilling && newestFirst) yield await fromChain(store.db, filling);
+  if (withFilling && newestFirst) yield (await fromChain(store.db, filling)).block;
   let query = store.db
     .selectFrom("audit_blocks")
     .select([...new Set<keyof Block>(["block", "shapes", "shape", ...columnsFor(filter), ...also])])
@@ -61,7 +66,7 @@ export async function* walk(store: Store, filter: AuditFilter, options: Walk): A
     else low = last.block + 1;
     await breathe();
   }
-  if (withFilling && !newestFirst) yield await fromChain(store.db, filling);
+  if (withFilling && !newestFirst) yield (await fromChain(store.db, filling)).block;
 }
 
 /** Brings a stored block in line with its records, or drops it when none is left. Needs the block lock. */
@@ -72,7 +77,13 @@ export async function rebuild(trx: Db, block: number): Promise<void> {
     .executeTakeFirst();
   if (numDeletedRows === 0n) return;
   const fresh = await fromChain(trx, block);
-  if (!isEmpty(fresh)) await trx.insertInto("audit_blocks").values(fresh).execute();
+  if (!isEmpty(fresh)) await trx.insertInto("audit_blocks").values(fresh.block).execute();
+  await replaceSpans(trx, fresh);
+}
+
+/** The first record that no stored block covers. */
+export async function firstUnindexed(db: Db): Promise<number> {
+  return ((await lastBuilt(db)) + 1) * blockSize;
 }
 
 /** The first record of the first stored block that disagrees with the chain, and so could hide records. */
@@ -85,7 +96,14 @@ export async function firstMisindexed(store: Store): Promise<number | undefined>
       .selectAll()
       .where("block", "=", block)
       .executeTakeFirst();
-    return stored ? isDeepStrictEqual({ ...stored }, fresh) : isEmpty(fresh);
+    if (!stored) return isEmpty(fresh);
+    const spans = await db
+      .selectFrom("audit_spans")
+      .selectAll()
+      .where(within("first", block))
+      .orderBy("first")
+      .execute();
+    return isDeepStrictEqual({ block: { ...stored }, spans: spans.map((span) => ({ ...span })) }, fresh);
   };
   const last = await lastBuilt(store.db);
   for (
@@ -102,19 +120,28 @@ export async function firstMisindexed(store: Store): Promise<number | undefined>
   return undefined;
 }
 
-function isEmpty(block: Block): boolean {
-  return block.shapes === "";
+function isEmpty({ spans }: Index): boolean {
+  return spans.length === 0;
 }
 
-async function fromChain(db: Db, block: number): Promise<Block> {
-  const rows = await db
-    .selectFrom("audit")
-    .select(["seq", "id", "facts", "who"])
-    .where("seq", ">=", block * blockSize)
-    .where("seq", "<", (block + 1) * blockSize)
-    .orderBy("seq")
-    .execute();
-  return buildBlock(block, rows);
+function within(column: "seq" | "first", block: number): RawBuilder<SqlBool> {
+  return sql`${sql.id(column)} between ${block * blockSize} and ${(block + 1) * blockSize - 1}`;
+}
+
+async function fromChain(db: Db, block: number): Promise<Index> {
+  const rows = db.selectFrom("audit").select(["seq", "id", "facts", "who"]).where(within("seq", block));
+  return indexRows(block, await rows.orderBy("seq").execute());
+}
+
+/** Erasing and pruning both leave a row without `who`, and pruning a whole block leaves it no row. */
+async function isWhole(db: Db, block: number): Promise<boolean> {
+  const named = db.selectFrom("audit").select(({ fn }) => fn.count("who").as("count"));
+  return Number((await named.where(within("seq", block)).executeTakeFirst())?.count) === blockSize;
+}
+
+async function replaceSpans(trx: Db, { block, spans }: Index): Promise<void> {
+  await trx.deleteFrom("audit_spans").where(within("first", block.block)).execute();
+  if (spans.length > 0) await trx.insertInto("audit_spans").values(spans).execute();
 }
 
 async function lastBuilt(db: Db): Promise<number> {
@@ -122,7 +149,7 @@ async function lastBuilt(db: Db): Promise<number> {
     .selectFrom("audit_blocks")
     .select("block")
     .orderBy("block", "desc")
-    .limit(1)
+    .limit(sql.lit(1))
     .executeTakeFirst();
   return row?.block ?? -1;
 }
@@ -137,6 +164,6 @@ async function firstUsed(db: Db, from: number): Promise<number> {
     .selectFrom("audit")
     .select("seq")
     .where("seq", ">=", from * blockSize);
-  const row = await rows.orderBy("seq").limit(1).executeTakeFirst();
+  const row = await rows.orderBy("seq").limit(sql.lit(1)).executeTakeFirst();
   return row ? blockOf(row.seq) : Number.POSITIVE_INFINITY;
 }

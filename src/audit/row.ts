@@ -39,27 +39,45 @@ export type Shape = [
   code: string | null,
   denied: 0 | 1,
 ];
-export type Who = [salt: string, user: string, session: string | null];
+type Who = [salt: string, user: string, session: string | null];
 type Body = [input: string | null, output: string | null, details: Record<string, unknown> | null];
 
-export interface Packed {
+/** What the index holds of a record. An erased one has no user. */
+export interface Keys {
   id: string;
+  at: number;
+  durationMs: number | null | undefined;
+  traceId: string | null | undefined;
+  user: string | undefined;
+  session: string | null | undefined;
+  shapeJson: string;
+}
+
+export interface Packed {
+  keys: Keys;
   facts: string;
   who: string;
   body: string;
 }
 
 export function pack(entry: AuditEntry): Packed {
-  const { tenant, kind, name, version, status, code, digest } = entry;
-  const particulars = [entry.at, entry.durationMs, entry.traceId, entry.parentId, digest];
-  const shape = [tenant, kind, name, version, status, code, wasDenied(entry) ? 1 : 0];
+  const { id, at, durationMs, traceId, tenant, user, session, kind, name, version, status, code } = entry;
+  const shapeJson = JSON.stringify([tenant, kind, name, version, status, code, wasDenied(entry) ? 1 : 0]);
   return {
-    id: entry.id,
-    facts: `${JSON.stringify(particulars)}\n${JSON.stringify(shape)}`,
+    keys: { id, at, durationMs, traceId, user, session, shapeJson },
+    facts: `${JSON.stringify([at, durationMs, traceId, entry.parentId, entry.digest])}\n${shapeJson}`,
     // The salt goes with the payload, so that the hash left by an erasure cannot confirm a guess.
-    who: JSON.stringify([randomHex(24), entry.user, entry.session]),
+    who: JSON.stringify([randomHex(24), user, session]),
     body: JSON.stringify([entry.input, entry.output, entry.details]),
   };
+}
+
+/** Throws if the row is damaged. */
+export function keysOf(id: string, facts: string, who: string | null): Keys {
+  const { particulars, shapeJson } = splitFacts(facts);
+  const [at, durationMs, traceId] = particulars;
+  const [, user, session] = who === null ? [] : (JSON.parse(who) as Who);
+  return { id, at, durationMs, traceId, user, session, shapeJson };
 }
 
 function wasDenied({ code, details }: AuditEntry): boolean {
@@ -67,7 +85,7 @@ function wasDenied({ code, details }: AuditEntry): boolean {
   return code === "denied" || (Array.isArray(uses) && uses.some((use) => use?.outcome === "denied"));
 }
 
-export function splitFacts(facts: string): { particulars: Particulars; shapeJson: string } {
+function splitFacts(facts: string): { particulars: Particulars; shapeJson: string } {
   const end = facts.indexOf("\n");
   return { particulars: JSON.parse(facts.slice(0, end)), shapeJson: facts.slice(end + 1) };
 }

@@ -3,10 +3,11 @@ import { checkNumber } from "../model/arguments.ts";
 import { SkillcellError } from "../model/errors.ts";
 import type { Db } from "../store/schema.ts";
 import type { Store } from "../store/store.ts";
-import { blockSize, Selector } from "./block.ts";
+import { blockSize } from "./block.ts";
 import { type Walk, walk } from "./blocks.ts";
 import type { AuditFilter, AuditPage, AuditQuery } from "./filter.ts";
 import { type AuditRecord, type Row, unpack } from "./row.ts";
+import { Selector } from "./selector.ts";
 
 const maxLimit = 1000;
 const rowsPerRead = 128;

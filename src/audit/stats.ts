@@ -1,9 +1,9 @@
 import { checkChoice } from "../model/arguments.ts";
 import type { Store } from "../store/store.ts";
-import { aligned, Selector } from "./block.ts";
 import { walk } from "./blocks.ts";
 import type { AuditFilter, AuditScope } from "./filter.ts";
 import type { Shape } from "./row.ts";
+import { aligned, Selector } from "./selector.ts";
 
 const groupings = ["skill", "version", "hour", "day"] as const;
 const periodMs: Record<string, number | undefined> = { hour: 3_600_000, day: 86_400_000 };

@@ -7,7 +7,7 @@ import { type Chain, chainLock, type Link, newestQuery, origin, payloadHash, sti
 import type { Packed } from "./row.ts";
 
 const rowsPerInsert = 128;
-const fullBatch = 32;
+const fullBatch = 48;
 /** How long a batch waits for PostgreSQL to come back. */
 const patienceMs = 10_000;
 
@@ -21,14 +21,14 @@ interface Batch extends PromiseWithResolvers<void> {
 export class Writer {
   readonly #store: Store;
   readonly #chain: Chain;
-  readonly #committed: (newest: Link, records: number) => void;
+  readonly #committed: (newest: Link, records: Packed[]) => void;
   readonly #newest: CompiledQuery<Link>;
   readonly #inserts: CompiledQuery[] = [];
   #waiting: Batch | undefined;
   #writing: Batch | undefined;
   #busy = false;
 
-  constructor(store: Store, chain: Chain, committed: (newest: Link, records: number) => void) {
+  constructor(store: Store, chain: Chain, committed: (newest: Link, records: Packed[]) => void) {
     this.#store = store;
     this.#chain = chain;
     this.#committed = committed;
@@ -52,14 +52,14 @@ export class Writer {
 
   readonly #write = async (): Promise<void> => {
     const batch = this.#waiting as Batch;
-    // Most of a small commit's cost is fixed, so a busy host gives more records two turns of its loop to arrive.
-    if (this.#busy && batch.records.length < fullBatch && batch.turns++ < 2)
+    // Most of a small commit's cost is fixed, so a busy host gives more records a few turns of its loop to arrive.
+    if (this.#busy && batch.records.length < fullBatch && batch.turns++ < 5)
       return void setImmediate(this.#write);
-    this.#busy = batch.records.length >= fullBatch / 4;
+    this.#busy = batch.records.length >= fullBatch / 6;
     this.#waiting = undefined;
     this.#writing = batch;
     try {
-      this.#committed(await this.#commit(batch), batch.records.length);
+      this.#committed(await this.#commit(batch), batch.records);
       batch.resolve();
     } catch (cause) {
       const hint = "Check that the database is reachable and that its disk has room.";
@@ -97,7 +97,8 @@ export class Writer {
 
   #insert({ seq, hash }: Link, records: Packed[]): { query: CompiledQuery; newest: Link } {
     const parameters: unknown[] = [];
-    for (const { id, facts, who, body } of records) {
+    for (const { keys, facts, who, body } of records) {
+      const { id } = keys;
       hash = this.#chain.link(hash, ++seq, id, facts, payloadHash(who, body));
       parameters.push(seq, id, facts, who, hash, body);
     }

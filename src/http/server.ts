@@ -36,7 +36,6 @@ export interface RunningServer {
   close(options?: { graceMs?: number }): Promise<void>;
 }
 
-const catchUpMs = 1000;
 /** Longer than a load balancer's usual minute, so that it is the one to close. */
 const keepAliveTimeout = 65_000;
 
@@ -69,23 +68,11 @@ export async function serve(runtime: Runtime, options: ServeOptions = {}): Promi
   server.on("checkContinue", dispatch);
   server.on("connection", (socket) => connections.add(socket));
 
-  const { audit, log } = runtime;
-  let indexing: Promise<void> | undefined;
-  const timer = setInterval(() => {
-    indexing ??= audit
-      .catchUp()
-      .catch((err: unknown) => log.warn({ err }, "Failed at indexing the audit"))
-      .finally(() => {
-        indexing = undefined;
-      });
-  }, catchUpMs).unref();
-
   let closed: Promise<void> | undefined;
   async function close(graceMs: number): Promise<void> {
     site.isClosing = true;
     closing.abort();
-    clearInterval(timer);
-    await Promise.all([drain(server, site, graceMs), plugins?.close(), indexing]);
+    await Promise.all([drain(server, site, graceMs), plugins?.close()]);
     metrics.close();
   }
 
@@ -95,7 +82,7 @@ export async function serve(runtime: Runtime, options: ServeOptions = {}): Promi
     await close(0);
     throw cannotListen(`${host}:${port}`, cause);
   }
-  server.on("error", (err) => log.error({ err }, "A connection could not be accepted"));
+  server.on("error", (err) => runtime.log.error({ err }, "A connection could not be accepted"));
   const bound = (server.address() as AddressInfo).port;
   return {
     url: `http://${isIPv6(host) ? `[${host}]` : host}:${bound}`,

@@ -105,7 +105,7 @@ describe.each(databases)("verifying on %s", (kind) => {
   test("finds records hidden from searches, and the index can be rebuilt", async () => {
     const { audit, db, fill } = await open(kind);
     await fill(2100);
-    await audit.catchUp();
+    await audit.query();
     await db
       .updateTable("audit_blocks")
       .set({ shape: Buffer.alloc(2048) })

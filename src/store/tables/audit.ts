@@ -7,7 +7,6 @@ import { table } from "../table.ts";
 export const audit = table({
   columns: { seq: "int", id: "text", facts: "text?", who: "text?", hash: "text", body: "text" },
   key: ["seq"],
-  indexes: [["id"]],
 });
 
 export const audit_checkpoints = table({
@@ -30,4 +29,11 @@ export const audit_blocks = table({
     times: "blob",
   },
   key: ["block"],
+});
+
+/** What finds a record by its ID; see `src/audit/spans.ts`. It is built with the blocks. */
+export const audit_spans = table({
+  columns: { first: "int", last: "int", prefix: "text" },
+  key: ["first"],
+  indexes: [["prefix"]],
 });
