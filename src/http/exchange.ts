@@ -140,8 +140,13 @@ export class Exchange<Query = unknown, Body = unknown> {
     headers.push("content-type", type, "content-length", `${size}`, "x-content-type-options", "nosniff");
     if (site.isClosing) headers.push("connection", "close");
     outgoing.writeHead(status, headers);
+    if (size <= freeBytes) {
+      // `end(content)` would send an empty second piece too, by a slower path.
+      outgoing.write(content);
+      outgoing.socket?.uncork();
+      return void outgoing.end();
+    }
     // Node takes an ended answer for a sent one when it closes idle connections.
-    if (size <= freeBytes) return void outgoing.end(content);
     outgoing.write(content, () => outgoing.end());
     outgoing.setTimeout(site.limits.sendMs);
     this.holdUnsent(size);

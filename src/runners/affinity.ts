@@ -1,8 +1,7 @@
 import { spawn } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import type { Socket } from "node:net";
 
-const taskset = "/usr/bin/taskset";
 let processors: number[] | undefined;
 let shell: Socket | undefined;
 
@@ -17,21 +16,22 @@ function processorList(half: boolean): string {
   return processors.slice(half ? Math.floor(processors.length / 2) : 0).join(",");
 }
 
-/** What to put before a command, so that it starts on half of the processors. */
-export function confinement(): string[] {
+/** A shell command that does the work of `confine`, or nothing where it cannot. */
+export function affinityCommand(pid: number | "$$", confined: boolean): string {
   try {
-    return existsSync(taskset) ? [taskset, "-c", processorList(true)] : [];
+    return `/usr/bin/taskset -a -p -c ${processorList(confined)} ${pid} 2>&-; `;
   } catch {
-    return [];
+    return "";
   }
 }
 
 /** Node cannot set affinity, and each process that it starts blocks it, so one shell does. It ends with the host. */
 function startShell(): Socket {
-  const [command, ...rest] = [...confinement(), "/bin/sh"];
-  const child = spawn(command as string, rest, { stdio: ["pipe", "ignore", "ignore"], env: {} });
+  const child = spawn("/bin/sh", [], { stdio: ["pipe", "ignore", "ignore"], env: {} });
   child.on("error", () => {}).unref();
-  return (child.stdin as Socket).on("error", () => {}).unref();
+  const input = (child.stdin as Socket).on("error", () => {}).unref();
+  input.write(`${affinityCommand("$$", true)}\n`);
+  return input;
 }
 
 /**
@@ -41,7 +41,7 @@ function startShell(): Socket {
 export function confine(pid: number, confined: boolean): void {
   try {
     shell ??= startShell();
-    shell.write(`${taskset} -a -p -c ${processorList(confined)} ${pid}\n`);
+    shell.write(`${affinityCommand(pid, confined)}\n`);
   } catch {
     // The priority still applies.
   }

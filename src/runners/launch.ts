@@ -5,7 +5,7 @@ import type { Socket } from "node:net";
 import { dirname } from "node:path";
 import { text } from "node:stream/consumers";
 import { ownFile } from "../installation.ts";
-import { confinement } from "./affinity.ts";
+import { affinityCommand } from "./affinity.ts";
 import { type JailStatus, jailArguments, jailedNode } from "./jail.ts";
 import type { Engine } from "./job.ts";
 import { seccompFilter } from "./seccomp.ts";
@@ -26,6 +26,8 @@ export interface RunnerFiles {
 
 /** Node cannot set a child's limits, so a shell does: no core dumps, and first in line when memory runs out. */
 const limitsScript = 'ulimit -c 0; ulimit -n 256; { echo 1000 >/proc/self/oom_score_adj; } 2>&-; exec "$@"';
+/** A waking thread of a batch process waits for a free processor, and does not push the host off its own. */
+const batchScript = "/usr/bin/chrt -b -p 0 $$ 2>&-; ";
 /**
  * Kills the runner's process group when its stdin, a pipe from the host, closes. bubblewrap's own means has a gap:
  * if it is killed in its first milliseconds, its child waits for it for ever.
@@ -77,9 +79,15 @@ export function launchNode(
   const filter = jail.works ? seccompFilter() : undefined;
   const shell = process.platform !== "win32" && existsSync("/bin/sh");
   const lifeline = shell && jail.works;
-  const script = (lifeline ? lifelineScript : "") + limitsScript;
+  const script = [
+    lifeline && lifelineScript,
+    confined && affinityCommand("$$", true),
+    batchScript,
+    limitsScript,
+  ]
+    .filter(Boolean)
+    .join("");
   const [command, ...commandArguments] = [
-    ...(confined ? confinement() : []),
     ...(shell ? ["/bin/sh", "-c", script, "sh"] : []),
     ...(jail.works
       ? [
