@@ -1,6 +1,6 @@
 import type { AuditEntry } from "../audit/entry.ts";
 import type { LogLine, Progress } from "../capabilities/journal.ts";
-import { optionNames } from "../model/arguments.ts";
+import { invalid, optionNames } from "../model/arguments.ts";
 import type { SkillcellError } from "../model/errors.ts";
 import { checkLabel } from "../model/owner.ts";
 import type { Within } from "./within.ts";
@@ -44,20 +44,21 @@ const checkNames = optionNames<InvokeOptions>({
   ...{ onProgress: true, onLog: true, onRecord: true },
 });
 
-function invalid(name: string, hint: string): SkillcellError {
+function invalidOption(name: string, hint: string): SkillcellError {
   return invalid(`The call has no valid ${name}.`, hint);
 }
 
 /** For callers without a type checker. */
 export function checkOptions(options: InvokeOptions): void {
-  if (typeof options !== "object") throw invalid("options", "Give an object, such as { tenant, session }.");
+  if (typeof options !== "object")
+    throw invalidOption("options", "Give an object, such as { tenant, session }.");
   checkNames(options);
   const { subject, timeoutMs, signal, files } = options;
   if (subject !== undefined) checkLabel("subject", subject);
   if (timeoutMs !== undefined && !(typeof timeoutMs === "number" && timeoutMs >= 1))
-    throw invalid("timeoutMs", "Give a number, 1 or more.");
+    throw invalidOption("timeoutMs", "Give a number, 1 or more.");
   if (signal && typeof signal.addEventListener !== "function")
-    throw invalid("signal", "Give an AbortSignal.");
+    throw invalidOption("signal", "Give an AbortSignal.");
   if (files && !Array.isArray(files) && Object.prototype.toString.call(files) !== "[object Object]")
-    throw invalid("files", 'Give { "a.csv": textOrBytes }, or a list of { name, bytes }.');
+    throw invalidOption("files", 'Give { "a.csv": textOrBytes }, or a list of { name, bytes }.');
 }
