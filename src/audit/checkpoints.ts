@@ -1,6 +1,7 @@
-import { createPrivateKey, createPublicKey, type KeyObject, sign, verify } from "node:crypto";
+import { createPublicKey, type KeyObject, sign, verify } from "node:crypto";
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { privateKeyOf } from "../model/ed25519.ts";
 import { randomHex } from "../model/ids.ts";
 import type { MasterKey } from "../store/master-key.ts";
 import type { Db, Tables } from "../store/schema.ts";
@@ -11,8 +12,6 @@ export type Checkpoint = Tables["audit_checkpoints"];
 
 const everyRecords = 10_000;
 const everyMs = 10_000;
-/** What comes before the 32 bytes of an Ed25519 key in PKCS #8. */
-const keyHeader = Buffer.from("302e020100300506032b657004220420", "hex");
 
 /** Signs checkpoints, and keeps the newest also in the home, where cutting the database's tail misses it. */
 export class Checkpoints {
@@ -97,11 +96,7 @@ export class Checkpoints {
   }
 
   get #key(): KeyObject {
-    this.#privateKey ??= createPrivateKey({
-      key: Buffer.concat([keyHeader, this.#masterKey.derive("audit")]),
-      format: "der",
-      type: "pkcs8",
-    });
+    this.#privateKey ??= privateKeyOf(this.#masterKey.derive("audit"));
     return this.#privateKey;
   }
 }

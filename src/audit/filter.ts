@@ -1,7 +1,7 @@
 import { checkChoice } from "../model/arguments.ts";
 import { SkillcellError } from "../model/errors.ts";
 import { checkLabel, checkTenant, defaultTenant } from "../model/owner.ts";
-import type { Status } from "../model/result.ts";
+import { type Status, statuses } from "../model/result.ts";
 import { type AuditKind, auditKinds } from "./entry.ts";
 import type { AuditRecord } from "./row.ts";
 
@@ -49,7 +49,7 @@ export function scoped<Filter extends AuditFilter>(filter: Filter): Filter {
   for (const field of ["user", "session", "skill", "traceId"] as const) {
     if (filter[field] !== undefined) checkLabel(field, filter[field]);
   }
-  if (status !== undefined) checkChoice("status", status, ["success", "retryable", "fatal", "pending"]);
+  if (status !== undefined) checkChoice("status", status, statuses);
   if (kind !== undefined) checkChoice("kind", kind, auditKinds);
   if (tenant === undefined && allTenants === true) return filter;
   return { ...filter, tenant: checkTenant(tenant ?? defaultTenant) };

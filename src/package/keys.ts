@@ -1,7 +1,8 @@
-import { createPrivateKey, createPublicKey, generateKeyPairSync, hash, type KeyObject } from "node:crypto";
+import { createPublicKey, generateKeyPairSync, hash, type KeyObject } from "node:crypto";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { invalid } from "../model/arguments.ts";
+import { privateKeyOf } from "../model/ed25519.ts";
 import { SkillcellError } from "../model/errors.ts";
 import { checkPublisher, namePattern } from "../model/names.ts";
 import type { PublicKey } from "./types.ts";
@@ -16,8 +17,6 @@ export interface SigningKey {
 type Kind = "public" | "private";
 
 const keyLine = /^skillcell-(public|private)-key-v(\d{1,4})\s+(\S+)\s+(\S+)$/;
-// What PKCS #8 puts before an Ed25519 seed.
-const seedPrefix = Buffer.from("302e020100300506032b657004220420", "hex");
 
 function formatKey(kind: Kind, publisher: string, bytes: string): string {
   return `skillcell-${kind}-key-v1 ${publisher} ${bytes}\n`;
@@ -57,8 +56,7 @@ export function readSigningKey(text: string): SigningKey {
 }
 
 export function keyFromSeed(publisher: string, seed: Buffer): SigningKey {
-  const key = Buffer.concat([seedPrefix, seed]);
-  return signingKey(publisher, createPrivateKey({ key, format: "der", type: "pkcs8" }));
+  return signingKey(publisher, privateKeyOf(seed));
 }
 
 export function readPublicKey(text: string): PublicKey {
