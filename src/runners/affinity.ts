@@ -2,24 +2,30 @@ import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import type { Socket } from "node:net";
 
-let processors: number[] | undefined;
+/**
+ * Those that the host may use, their second half, or one by its number. A low priority is not enough to yield:
+ * Linux lets a running thread finish its slice of milliseconds, so a short call is quick only if some processor is free.
+ */
+export type Processors = "all" | "half" | number;
+
+let allowed: number[] | undefined;
 let shell: Socket | undefined;
 
-/** Those that this process may use, or their second half. */
-function processorList(half: boolean): string {
-  processors ??= (/^Cpus_allowed_list:\s*(\S+)/m.exec(readFileSync("/proc/self/status", "utf8"))?.[1] ?? "")
+function listOf(processors: Processors): string {
+  if (typeof processors === "number") return `${processors}`;
+  allowed ??= (/^Cpus_allowed_list:\s*(\S+)/m.exec(readFileSync("/proc/self/status", "utf8"))?.[1] ?? "")
     .split(",")
     .flatMap((range) => {
       const [first = 0, last = first] = range.split("-").map(Number);
       return Array.from({ length: last - first + 1 }, (_, step) => first + step);
     });
-  return processors.slice(half ? Math.floor(processors.length / 2) : 0).join(",");
+  return allowed.slice(processors === "half" ? Math.floor(allowed.length / 2) : 0).join(",");
 }
 
-/** A shell command that does the work of `confine`, or nothing where it cannot. */
-export function affinityCommand(pid: number | "$$", confined: boolean): string {
+/** A shell command that keeps a process to these processors, or does nothing where it cannot. */
+export function affinityCommand(pid: number | "$$", processors: Processors): string {
   try {
-    return `/usr/bin/taskset -a -p -c ${processorList(confined)} ${pid} 2>&-; `;
+    return `/usr/bin/taskset -a -p -c ${listOf(processors)} ${pid} 2>&-; `;
   } catch {
     return "";
   }
@@ -30,19 +36,15 @@ function startShell(): Socket {
   const child = spawn("/bin/sh", [], { stdio: ["pipe", "ignore", "ignore"], env: {} });
   child.on("error", () => {}).unref();
   const input = (child.stdin as Socket).on("error", () => {}).unref();
-  input.write(`${affinityCommand("$$", true)}\n`);
+  input.write(`${affinityCommand("$$", "half")}\n`);
   return input;
 }
 
-/**
- * Keeps a process to half of the processors, or frees it. A low priority is not enough: Linux lets a running
- * thread finish its slice of milliseconds, so a short call is quick only if some processor is free.
- */
-export function confine(pid: number, confined: boolean): void {
+export function setProcessors(pid: number, processors: Processors): void {
   try {
     shell ??= startShell();
-    shell.write(`${affinityCommand(pid, confined)}\n`);
+    shell.write(`${affinityCommand(pid, processors)}\n`);
   } catch {
-    // The priority still applies.
+    // It is only a matter of speed.
   }
 }

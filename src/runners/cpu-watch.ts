@@ -1,6 +1,8 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { availableParallelism, getPriority, setPriority } from "node:os";
-import { confine } from "./affinity.ts";
+import { readActivity } from "./activity.ts";
+import { type Processors, setProcessors } from "./affinity.ts";
+import { RequestLoops } from "./request-loops.ts";
 import type { Runner } from "./runner.ts";
 
 /** What a finished call pays off of its runner's CPU time, so that many short calls are not a long one. */
@@ -15,17 +17,6 @@ const hogNiceness = 8;
 const maxNiceness = 15;
 /** Node's own, V8's, the worker pool's, and those that isolated-vm keeps. */
 const baseThreads = 64 + availableParallelism();
-
-/** A process's CPU time and threads, where /proc tells them. */
-export function readActivity(pid: number | undefined): { cpuMs: number; threads: number } | undefined {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
-    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    return { cpuMs: (Number(fields[11]) + Number(fields[12])) * 10, threads: Number(fields[17]) };
-  } catch {
-    return undefined;
-  }
-}
 
 /** An isolate runs all its calls on one thread. */
 function busyThreads({ engine, calls, programs }: Runner): number {
@@ -42,7 +33,9 @@ interface Account {
 export class CpuWatch {
   readonly #accounts = new WeakMap<Runner, Account>();
   readonly #niceness = new WeakMap<Runner, number>();
-  readonly #confined = new WeakMap<Runner, number | undefined>();
+  /** The last order of processors for each runner that does not have them all. */
+  readonly #orders = new WeakMap<Runner, string | undefined>();
+  readonly #loops = new RequestLoops();
   readonly #seenAt = new Map<string, number>();
   readonly #offendedAt = new Map<string, number>();
   readonly #heldAt = new Map<string, number>();
@@ -64,16 +57,16 @@ export class CpuWatch {
     return lately(this.#heldAt.get(tenant)) || this.restrains(tenant);
   }
 
-  /** No process has the ID 0, so the first look gives the runner's threads the right processors either way. */
+  /** The first look then gives the runner's threads the right processors either way. */
   startedConfined(runner: Runner): void {
-    this.#confined.set(runner, 0);
+    this.#orders.set(runner, "at its start");
   }
 
   /** A tenant that yields gains nothing by moving to a new runner: that one starts out in debt. */
   assigned(runner: Runner, tenant: string): void {
     if (!this.holdsBack(tenant)) return;
     this.#accounts.set(runner, { cpuMs: 0, finished: 0, owedMs: hogMs });
-    this.#renice(runner, hogNiceness);
+    this.#allot(runner, "half", hogNiceness);
   }
 
   /** Takes the runners that have had calls since the last look. */
@@ -90,8 +83,11 @@ export class CpuWatch {
       if (hogs.length > 0) this.#heldAt.set(tenant, now);
       const threads = hogs.reduce((sum, runner) => sum + busyThreads(runner), 0);
       const niceness = hogNiceness + Math.ceil(Math.log(Math.max(1, threads)) / Math.log(1.25));
-      for (const runner of own)
-        this.#renice(runner, hogs.includes(runner) ? Math.min(maxNiceness, niceness) : 0);
+      for (const runner of own) {
+        const processor = this.#loops.look(runner, runners.length === 1 && !this.#hasNeighbour(tenant));
+        if (hogs.includes(runner)) this.#allot(runner, "half", Math.min(maxNiceness, niceness));
+        else this.#allot(runner, processor ?? "all", 0);
+      }
     }
   }
 
@@ -115,13 +111,13 @@ export class CpuWatch {
     return owedMs;
   }
 
-  #renice(runner: Runner, niceness: number): void {
+  #allot(runner: Runner, processors: Processors, niceness: number): void {
     const { dead, pid = runner.connection.childPid } = runner.connection;
     if (dead || pid === undefined || process.platform !== "linux") return;
     // A starting runner is known by its jail's PID at first, so the same order may be needed twice.
-    const confined = niceness > 0 ? pid : undefined;
-    if (this.#confined.get(runner) !== confined) confine(pid, confined !== undefined);
-    this.#confined.set(runner, confined);
+    const order = processors === "all" ? undefined : `${pid} ${processors}`;
+    if (this.#orders.get(runner) !== order) setProcessors(pid, processors);
+    this.#orders.set(runner, order);
     if ((this.#niceness.get(runner) ?? 0) === niceness) return;
     this.#niceness.set(runner, niceness);
     try {

@@ -81,7 +81,7 @@ export function launchNode(
   const lifeline = shell && jail.works;
   const script = [
     lifeline && lifelineScript,
-    confined && affinityCommand("$$", true),
+    confined && affinityCommand("$$", "half"),
     batchScript,
     limitsScript,
   ]

@@ -3,9 +3,9 @@ import { noteCost } from "../../sandbox/protocol/guest.ts";
 import { LiveTable } from "../../sandbox/protocol/live-table.ts";
 import type { WireError } from "../../sandbox/protocol/requests.ts";
 import { SkillcellError } from "../model/errors.ts";
+import { readActivity } from "./activity.ts";
 import { lossOutcome } from "./blame.ts";
 import { Connection, type Listener } from "./connection.ts";
-import { readActivity } from "./cpu-watch.ts";
 import type { Death, Deliver, Engine, Job, Outcome, Program } from "./job.ts";
 import type { Launched } from "./launch.ts";
 
@@ -71,6 +71,8 @@ export class Runner implements Listener {
   /** Withdrawn calls that may still be running, for which it may yet be killed. */
   stopping = 0;
   finished = 0;
+  /** Requests of a call that had no other under way. */
+  loneRequests = 0;
   rss = 0;
   /** Growth while no skill ran. */
   strayBytes = 0;
@@ -245,6 +247,7 @@ export class Runner implements Listener {
     if (++call.unanswered > call.loaded.settings.requestsInFlight)
       throw new Error("requests beyond the limit");
     if (call.stopTimer) return;
+    if (call.unanswered === 1) this.loneRequests++;
     const size = text.length + (bytes?.length ?? 0);
     this.#heldBytes += size;
     const answer = (kind: Kind, json: string, payload?: Uint8Array): void => {
