@@ -19,7 +19,6 @@ const superseded = new Error("The response was a redirect.");
 export class Transfer {
   download: Download;
   readonly #intake: Intake;
-  readonly #stopped = Promise.withResolvers<void>();
   #reason: Error | undefined;
   #timer: NodeJS.Timeout | undefined;
 
@@ -35,9 +34,10 @@ export class Transfer {
 
   async run(first: Outgoing, mode: "follow" | "manual" | "error", send: Send): Promise<Arrival> {
     for (let request = first, hops = 0; ; hops++) {
-      // A vault that never answers must not outlast the time limit.
-      await Promise.race([send(request, this.download), this.#stopped.promise]);
-      const head = await this.download.head();
+      const { download } = this;
+      // Not awaited: a vault that never answers must not outlast the time limit.
+      send(request, download).catch((error: Error) => download.stop(error));
+      const head = await download.head();
       const isRedirect = mode !== "manual" && redirectStatuses.has(head.status);
       const location = isRedirect ? headerOf(head, "location") : undefined;
       if (location === undefined) return { head, url: request.url, redirected: hops > 0 };
@@ -49,7 +49,7 @@ export class Transfer {
           retryable: false,
         });
       }
-      this.download.stop(superseded);
+      download.stop(superseded);
       this.download = new Download(this.#intake);
       // A server that keeps the query in a redirect would otherwise hand a secret to the next origin.
       const scrubbed = this.#intake.scrubber()?.text(location, "latin1") ?? location;
@@ -66,7 +66,6 @@ export class Transfer {
     this.finish();
     this.#reason ??= reason;
     this.download.stop(reason);
-    this.#stopped.resolve();
   }
 }
 
