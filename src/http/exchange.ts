@@ -105,8 +105,10 @@ export class Exchange<Query = unknown, Body = unknown> {
   bytes(): Buffer | Promise<Buffer> {
     const { incoming } = this;
     if (!incoming.complete) return this.#awaitBody();
-    this.#admit(incoming.readableLength);
-    return incoming.read() ?? noBytes;
+    const size = incoming.readableLength;
+    this.#admit(size);
+    // Without a size, Node 26 gives only the first chunk.
+    return incoming.read(size) ?? noBytes;
   }
 
   async #awaitBody(): Promise<Buffer> {

@@ -12,7 +12,7 @@ function raw(port: number, ...lines: string[]) {
   socket.on("data", (chunk) => (received += chunk)).write(lines.join("\r\n"));
   const status = () =>
     vi.waitUntil(() => Number(/^HTTP\/1.1 (\d+)/.exec(received)?.[1]), { timeout: 10_000, interval: 5 });
-  return { socket, status };
+  return { socket, status, received: () => received };
 }
 
 const upload = (port: number, token: string, ...headers: string[]) =>
@@ -117,4 +117,19 @@ test("a body that was held back until its token was revoked does nothing", async
   socket.write(body);
   expect(`${await once(socket, "data")}`).toMatch(/^HTTP\/1.1 401/);
   expect((await runtime.tokens.list()).items).toHaveLength(1);
+});
+
+test("pipelined bodies that arrive in chunks with their headers are each taken whole, or refused by size", async () => {
+  const { server, as } = await startServer({ policy: { limits: { fileBytes: 1000 } } });
+  const { token } = await as("caller");
+  const request = (path: string, chunks: string[]) => [
+    ...[`POST ${path} HTTP/1.1`, "host: localhost", `authorization: Bearer ${token}`],
+    ...["transfer-encoding: chunked", ""],
+    ...[...chunks, ""].flatMap((chunk) => [chunk.length.toString(16), chunk]),
+  ];
+  const bodies = [["one,", "two,", "three"], [], ["a".repeat(600), "b".repeat(600)], ["last"]];
+  const { received } = raw(server.port, ...bodies.flatMap((body) => request("/v1/files?name=a", body)), "");
+  const outcomes = () => received().match(/"size":\d+(?=,"files")|too_large/g) ?? [];
+  await vi.waitUntil(() => outcomes().length === bodies.length, 10_000);
+  expect(outcomes()).toEqual(['"size":13', '"size":0', "too_large", '"size":4']);
 });
