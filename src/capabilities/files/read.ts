@@ -38,7 +38,8 @@ export async function readChecked(
     let filled = 0;
     while (filled < bytes.length) {
       const { bytesRead } = await readInto(fd, bytes, filled, bytes.length - filled, filled);
-      if (bytesRead === 0) return bytes.fill(0, filled).subarray(0, filled);
+      // A copy, because a channel can still hold a short reply when its buffer is recycled.
+      if (bytesRead === 0) return new Uint8Array(bytes.subarray(0, filled));
       filled += bytesRead;
     }
     return bytes;
