@@ -7,7 +7,7 @@ import { hostDied } from "../runtime/held-calls.ts";
 import type { Run } from "./run.ts";
 import type { Entry } from "./state.ts";
 
-/** The audit is pruned by the day, so a younger call that it does not know never started. */
+/** Retention prunes the audit by the day, so it says nothing of an older call. */
 const dayMs = 24 * 60 * 60 * 1000;
 
 /** Undefined if nothing is known of the call, or its result was not kept. */
@@ -39,6 +39,18 @@ export async function recover(run: Run, entry: Entry): Promise<Result | undefine
   // A holder that is only slow may be about to start it. That of a batch on SQLite has lost its file lock, so is dead.
   const certain =
     run.driver && run.core.internals.store.dialect === "sqlite" && Date.now() - entry.startedAt < dayMs;
-  if (certain && !(await run.core.audit.get(run, callId))) return undefined;
+  if (certain && (await neverStarted(run, entry))) return undefined;
   return { ...refusal(hostDied()), meta: { callId, skill, version: "", durationMs: 0 } };
+}
+
+/** Whether the audit has no record of the call, and cannot have lost one. */
+async function neverStarted(
+  { core: { audit }, tenant }: Run,
+  { callId, startedAt }: Entry,
+): Promise<boolean> {
+  // By its tenant, since an erased record has no user.
+  if (await audit.get(tenant, callId)) return false;
+  const prunings = { allTenants: true, kind: "admin", skill: "audit.prune", from: startedAt } as const;
+  const { records, cursor } = await audit.query({ ...prunings, limit: 1000 });
+  return cursor === undefined && records.every(({ details }) => Number(details?.before) <= startedAt);
 }

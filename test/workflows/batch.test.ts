@@ -1,6 +1,7 @@
 import { appendFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import type { Audit } from "../../src/audit/audit.ts";
 import { skillcell } from "../support/cli.ts";
 import { folder } from "../support/folders.ts";
 import { install, start } from "../support/runtime.ts";
@@ -196,6 +197,26 @@ test("with kill -9 again and again, each row has one result, in order, and no ef
   expect(results.map(({ row }) => row - 1)).toEqual([...Array(total).keys()]);
   for (const { row, data, error } of results) expect(data ?? error.code).toBe(error ? "crashed" : row - 1);
   expect(results.filter(({ error }) => error).length).toBeLessThanOrEqual(3 * 16);
+});
+
+test.each([
+  ["erased", (audit: Audit) => audit.erase({ tenant: "default" })],
+  ["pruned", (audit: Audit) => audit.prune({ before: Date.now() })],
+])("an effect is not repeated after kill -9 when its record has been %s", async (_, remove) => {
+  const server = await serve((_, response) =>
+    server.requests.length === 1 ? command.kill() : response.end("1"),
+  );
+  const settings = JSON.stringify({ net: { allowPrivate: [server.origin] } });
+  const policy = join(folder({ "p.json": settings }), "p.json");
+  const runtime = await start({ policy });
+  await installPost(runtime, server.origin);
+  const { input, out } = files("{}\n");
+  const command = launch(runtime.home, ["batch", "post", "--input", input, "--out", out, "--policy", policy]);
+  await command.exited;
+  await remove(runtime.audit);
+  await runtime.batch("post", { input, out });
+  expect(server.requests).toHaveLength(1);
+  expect(readResults(out)).toMatchObject([{ error: { code: "crashed" } }]);
 });
 
 test("starting a batch again takes back the approvals that its old rows wait for", async () => {
