@@ -12,8 +12,11 @@ export function fromWire(text: string, origin: Error): SkillError {
   return Object.assign(origin, rest, { message, stack: `Error: ${message}${frames}` });
 }
 
+/** The mark tells the host that a sensitive value may have been cut short. */
+const cut = (text: string, length: number): string =>
+  text.length > length ? `${text.slice(0, length)}…` : text;
 const clip = (value: unknown, length: number): string | undefined =>
-  typeof value === "string" ? value.slice(0, length) : undefined;
+  typeof value === "string" ? cut(value, length) : undefined;
 
 const noSockets =
   'A skill has no sockets, in either runtime. Use the global fetch, or have the library use it, as axios does with adapter: "fetch".';
@@ -31,12 +34,12 @@ const remedies = new Map<unknown, string>([
 /** Describes whatever a skill threw, even a value whose getters throw too. */
 export function toWire(thrown: unknown, depth = 0): WireError {
   try {
-    if (typeof thrown !== "object" || thrown === null) return { message: String(thrown).slice(0, 4000) };
+    if (typeof thrown !== "object" || thrown === null) return { message: cut(String(thrown), 4000) };
     const error = thrown as SkillError;
     return {
       name: clip(error.name, 100),
       code: clip(error.code, 100),
-      message: clip(error.message, 4000) ?? JSON.stringify(thrown).slice(0, 4000),
+      message: clip(error.message, 4000) ?? cut(JSON.stringify(thrown), 4000),
       hint: clip(error.hint, 2000) ?? remedies.get(error.code),
       retryable: error.retryable === true || undefined,
       retryAfterMs: typeof error.retryAfterMs === "number" ? error.retryAfterMs : undefined,

@@ -134,7 +134,8 @@ export class Journal {
     const bytes = Buffer.from(this.#scrub(text));
     const kept = bytes.toString("utf8", 0, Math.max(this.#room, 0));
     this.#room -= bytes.length;
-    return kept;
+    // The mark tells the record that a sensitive value may have been cut short.
+    return this.#room < 0 ? `${kept}…` : kept;
   }
 }
 

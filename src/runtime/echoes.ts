@@ -15,7 +15,7 @@ export interface EchoGuard {
 const wording = new Set(["message", "hint", "name", "error", "stack", "received"]);
 
 /** Keeps sensitive arguments, settings and results out of the record where the skill has repeated them. */
-export function echoGuard(call: Call, { data }: Result): EchoGuard | undefined {
+export function echoGuard(call: Call, { data, error }: Result): EchoGuard | undefined {
   const { plan, input } = call;
   // A call that never ran has repeated nothing, but a workflow repeats the errors of its steps.
   if (!plan || (call.attempts === 0 && !call.hidden?.size)) return undefined;
@@ -31,6 +31,9 @@ export function echoGuard(call: Call, { data }: Result): EchoGuard | undefined {
   const conceal = concealer(hidden);
   const replace = (key: string, part: unknown): unknown => {
     if (key === "capabilities") return (part as Use[]).map(useGuard(hidden));
+    // Skillcell's own codes are no echo, and callers that ask again go by them.
+    if (key === "field" || (key === "code" && error?.source === "skill"))
+      return typeof part === "string" ? conceal.ofName(part) : part;
     return wording.has(key) ? conceal(part) : part;
   };
   return { data: conceal, words: (value) => JSON.parse(JSON.stringify(value, replace)) };

@@ -75,7 +75,9 @@ export class Idempotency {
       if (first?.result) {
         const kept = vault.open<Result>(key, first.result);
         const result = kept.status === "pending" ? await calls.get(kept.meta.callId, call) : kept;
-        await audit.append(replayEntryOf(call, result));
+        // A skill's own code may hold a sensitive value, which the first call's record has left out.
+        const told = result.error?.source ? await audit.get(call.tenant, result.meta.callId) : result.error;
+        await audit.append(replayEntryOf(call, result, told?.code));
         return result;
       }
       if (first && first.due_at <= now) throw hostDied();

@@ -87,13 +87,15 @@ export function endEntryOf(call: Call, ending: Ending, result: Result): AuditEnt
   const entry = entryOf("call", call);
   const { attempts, approvalId, runId, fallbackFrom, durationMs } = result.meta;
   entry.status = result.status;
-  entry.code = result.error?.code;
   entry.durationMs = durationMs;
   let partial: true | undefined;
   const guard = echoGuard(call, result);
   if (guard && call.details) call.details = guard.words(call.details);
-  if (result.error) entry.output = JSON.stringify(guard ? guard.words(result.error) : result.error);
-  else if (call.plan && result.status === "success") {
+  if (result.error) {
+    const error = guard ? guard.words(result.error) : result.error;
+    entry.code = error.code;
+    entry.output = JSON.stringify(error);
+  } else if (call.plan && result.status === "success") {
     const { grant, redactOutput } = call.plan;
     const whole = ending.json ?? JSON.stringify(result.data);
     const shown = redactOutput ? redactOutput(result.data) : result.data;
@@ -131,12 +133,12 @@ export function endEntryOf(call: Call, ending: Ending, result: Result): AuditEnt
 }
 
 /** The record of a repeat that got the result of an earlier call, and did not run. */
-export function replayEntryOf(call: Call, { status, error, meta }: Result): AuditEntry {
+export function replayEntryOf(call: Call, { status, meta }: Result, code: string | undefined): AuditEntry {
   return {
     ...entryOf("replay", call),
     ...(meta.version !== "" && { name: meta.skill, version: meta.version }),
     status,
-    code: error?.code,
+    code,
     details: { callId: meta.callId, subject: call.options.subject },
   };
 }

@@ -6,6 +6,8 @@ export type Hidden = string | number;
 // Past either limit, searching would cost too much, and values are hidden unseen.
 const maxHidden = 256;
 const maxSearched = 128 * 1024;
+/** A shorter value counts only as a whole name, or it would hide every name. */
+const shortestInName = 4;
 
 /** The text and numbers of `value` that `shown`, its redacted copy, leaves out. */
 export function hiddenIn(value: unknown, shown: unknown): Hidden[] {
@@ -28,9 +30,16 @@ function signsOf(value: Hidden): string[] {
   return spellings.map((text) => plain(text).slice(0, 32));
 }
 
+export interface Concealer {
+  (whole: unknown): unknown;
+  /** For a key, a field or a code. */
+  ofName(name: string): string;
+}
+
 /** Makes a function that hides values that were marked sensitive elsewhere, wherever they turn up. */
-export function concealer(hidden: ReadonlySet<Hidden>): (whole: unknown) => unknown {
+export function concealer(hidden: ReadonlySet<Hidden>): Concealer {
   const signs = hidden.size > maxHidden ? undefined : [...new Set([...hidden].flatMap(signsOf))];
+  const longSigns = signs?.filter((sign) => sign.length >= shortestInName) ?? [];
   let searched = 0;
   function shows(text: string, among: string[]): boolean {
     const forms = (text.includes("%") ? [text, percentDecoded(text)] : [text]).map(plain);
@@ -38,20 +47,35 @@ export function concealer(hidden: ReadonlySet<Hidden>): (whole: unknown) => unkn
     const length = text.includes("…") ? 4 : undefined;
     return among.some((sign) => forms.some((form) => form.includes(sign.slice(0, length))));
   }
+  function ofName(name: string): string {
+    const isValue = hidden.has(name) || (name !== "" && hidden.has(Number(name)));
+    return isValue || shows(name, longSigns) ? redacted : name;
+  }
   function copy(value: unknown): unknown {
-    if (typeof value === "number") return !signs || hidden.has(value) ? redacted : value;
+    if (typeof value === "number")
+      return !signs || hidden.has(value) || hidden.has(`${value}`) ? redacted : value;
     if (typeof value === "string") {
       searched += value.length + 8;
       return !signs || searched > maxSearched || shows(value, signs) ? redacted : value;
     }
     if (typeof value !== "object" || value === null) return value;
     if (Array.isArray(value)) return value.map(copy);
-    // A name counts only if it is the value itself, or a short value would hide every name.
-    const name = (key: string): string => (hidden.has(key) ? redacted : key);
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [name(key), copy(item)]));
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [keyOf(key), copy(item)]));
   }
-  return (whole) => {
+  /** The rows of a table repeat their keys, which are searched once. */
+  const keys = new Map<string, string>();
+  function keyOf(key: string): string {
+    let shown = keys.get(key);
+    if (shown !== undefined) return shown;
+    searched += key.length + 8;
+    shown = longSigns.length > 0 && searched > maxSearched ? redacted : ofName(key);
+    keys.set(key, shown);
+    return shown;
+  }
+  function conceal(whole: unknown): unknown {
     searched = 0;
+    keys.clear();
     return copy(whole);
-  };
+  }
+  return Object.assign(conceal, { ofName });
 }

@@ -144,7 +144,7 @@ test("notes are kept up to the limit, and the log says that it was cut", async (
   expect(onProgress.mock.calls).toEqual([[{ progress: 1 }]]);
   expect((await end()).details).toMatchObject({
     steps: [{ name: "load", durationMs: 2 }],
-    logs: [{ message: "x".repeat(50) }, { message: expect.stringContaining("cut at 150 bytes") }],
+    logs: [{ message: `${"x".repeat(50)}…` }, { message: expect.stringContaining("cut at 150 bytes") }],
   });
 });
 

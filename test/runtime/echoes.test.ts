@@ -6,7 +6,7 @@ import { serve } from "../support/server.ts";
 import { $, runWorkflow } from "../workflows/support.ts";
 
 const { origin } = await serve((_, response) => response.end("ok"));
-const policy = { net: { allowPrivate: [origin] }, retries: 0 };
+const policy = { net: { allowPrivate: [origin] }, retries: 0, limits: { logBytes: 1000 } };
 const runtime = await start({ shared: true, workspace: folder(), policy });
 const withPin = { type: "object", properties: { pin: { type: "string", sensitive: true } } };
 let count = 0;
@@ -74,4 +74,43 @@ test("nor is one in the error that a workflow passes on from its step", async ()
   expect(error?.message).toContain("Zq7391");
   expect(JSON.stringify(await runtime.audit.get("default", meta.callId))).toContain("[redacted]");
   expect(JSON.stringify(await runtime.audit.query({}))).not.toContain("Zq7391");
+});
+
+const closed = { type: "object", properties: {}, additionalProperties: false };
+
+test.each([
+  ["a part of a name in the result", 'return { ["user:" + pin]: 1 };', {}],
+  ["a number in the result", "return Number(pin);", {}],
+  ["an error's code", 'throw Object.assign(new Error("No."), { code: "no_" + pin });', {}],
+  ["the code of an error's cause", 'throw new Error("No.", { cause: { code: pin, message: "" } });', {}],
+  ["a field that the result may not have", "return { [pin]: 1 };", { output: closed }],
+  ["the end of a log that is cut", 'console.log("a".repeat(1000 - 32 - 9) + pin);', {}],
+  ["the end of an error that is cut", 'throw new Error("a".repeat(3991) + pin);', {}],
+])("nor is one that is %s", async (_, body, spec) => {
+  const { text } = await run(body, "7391739173", { input: withPin, ...spec });
+  expect(text).toContain("[redacted]");
+  expect(text).not.toContain("739173917");
+});
+
+test("nor is a sensitive number that names a part of the result, while a short value hides no name", async () => {
+  const input = { type: "object", properties: { pin: { type: "number", sensitive: true } } };
+  expect((await run("return { [pin]: true };", 739173917 as never, { input })).text).not.toContain(
+    "739173917",
+  );
+  expect((await run("return { total: true };", "t")).text).toContain("total");
+});
+
+test("nor is one in the code of an error that is replayed, or passed on by a workflow", async () => {
+  const body = 'throw Object.assign(new Error("No."), { code: "no_" + input.pin });';
+  await install(runtime, "coded", { input: withPin, body });
+  const pin = "Wk5284";
+  const once = () => runtime.invoke("coded", { pin }, { idempotencyKey: "k" });
+  const steps = { a: { skill: "coded", input: { pin: $("input.pin") } } };
+  const results = [
+    await once(),
+    await once(),
+    await runWorkflow(runtime, { input: withPin, steps }, { pin }),
+  ];
+  expect(results.map(({ error }) => error?.code)).toEqual(Array(3).fill(`no_${pin}`));
+  expect(JSON.stringify(await runtime.audit.query({}))).not.toContain(pin);
 });
