@@ -9,8 +9,8 @@ import { createIsolate } from "./ivm.ts";
 import { Slot, type SlotHome } from "./slot.ts";
 import { Turns } from "./turns.ts";
 
-/** A context is made in two steps, and with two under way the thread does not idle between them. */
-const maxSpares = 2;
+/** A context is made in two steps, and with several under way the thread does not idle between them. */
+const maxSpares = 6;
 
 /** One isolate, with a thread that runs its contexts' turns one after another. */
 export class Cell implements SlotHome {
@@ -25,6 +25,8 @@ export class Cell implements SlotHome {
   dead = false;
   onVacated: (call: number) => void = () => {};
   readonly #spares: Slot[] = [];
+  /** How many calls have had to wait for a context to be made. */
+  #waits = 0;
   #opened = 0;
   #calls = 0;
   /** Cancelled calls whose code is still running. */
@@ -45,6 +47,7 @@ export class Cell implements SlotHome {
     let slot = this.idle.take(call.session ?? 0);
     if (!slot) {
       slot = this.#spares.shift() ?? new Slot(this);
+      if (!slot.made) this.#waits++;
       this.#opened++;
       this.#calls += 32;
     }
@@ -69,9 +72,13 @@ export class Cell implements SlotHome {
     else this.send({ kind: Kind.Ended, call, ref: 0, text: "" });
   }
 
-  /** A skill that has needed a second context is likely to need more. They are made while the call's result travels. */
+  /**
+   * A skill that has needed a second context is likely to need more, and gets one spare more each time that it
+   * outruns them. They are made while the call's result travels.
+   */
   onFirstCall(): void {
-    while (this.#spares.length < Math.min(this.#opened - 1, maxSpares)) this.#spares.push(new Slot(this));
+    const wanted = Math.min(this.#opened - 1, this.#waits, maxSpares, Math.max(2, this.memoryMb / 16));
+    while (this.#spares.length < wanted) this.#spares.push(new Slot(this));
   }
 
   get stopping(): boolean {

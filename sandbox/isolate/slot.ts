@@ -51,6 +51,10 @@ export class Slot implements TurnOwner {
     this.#ready.catch(() => {});
   }
 
+  get made(): boolean {
+    return this.#context !== undefined;
+  }
+
   /** Whether the call has not begun, and has waited so long that the guest will ask before it does. */
   get movable(): boolean {
     return !this.#started && Date.now() - this.#postedAt > lateMs;
