@@ -1,7 +1,6 @@
 # See docs/several-machines.md. Put POSTGRES_PASSWORD and SKILLCELL_MASTER_KEY in .env first.
 x-skillcell: &skillcell
   build: .
-  init: true
   restart: unless-stopped
   stop_grace_period: 30s
   environment:
