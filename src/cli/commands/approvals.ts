@@ -69,7 +69,7 @@ export function register(program: Command): void {
         const run = approval.runId && (await runtime.runs.get(approval.runId).catch(() => undefined));
         if (run)
           remark(
-            `It was a step of ${run.skill}, whose state is now ${run.state}.\n  skillcell runs show ${run.id}`,
+            `It belongs to a run of ${run.skill}, whose state is now ${run.state}.\n  skillcell runs show ${run.id}`,
           );
       };
       await withRuntime(command, decide, { policy, workspace });
