@@ -1,7 +1,14 @@
+import { optionNames } from "../model/arguments.ts";
 import type { BackupReport, RestoreReport, StoreOptions } from "./place.ts";
+
+// A misspelt name would mean the default store.
+const placeNames = { home: true, database: true, masterKey: true } as const;
+const checkPlace = optionNames<StoreOptions>(placeNames);
+const checkRestoring = optionNames<StoreOptions & { keyFile?: string }>({ ...placeNames, keyFile: true });
 
 /** Writes an encrypted copy of a store, which may be in use, with the home's workspaces and policy. */
 export async function backup(file: string, options: StoreOptions = {}): Promise<BackupReport> {
+  checkPlace(options);
   return (await import("./backup.ts")).backup(file, options);
 }
 
@@ -10,6 +17,7 @@ export async function restore(
   file: string,
   options: StoreOptions & { keyFile?: string } = {},
 ): Promise<RestoreReport> {
+  checkRestoring(options);
   return (await import("./restore.ts")).restore(file, options);
 }
 
@@ -18,5 +26,6 @@ export async function moveStore(
   to: string,
   options: StoreOptions = {},
 ): Promise<{ from: string; to: string; rows: number }> {
+  checkPlace(options);
   return (await import("./move.ts")).moveStore(to, options);
 }

@@ -1,4 +1,7 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { backup, moveStore, restore } from "../../src/backup/lazy.ts";
+import { folder } from "../support/folders.ts";
 import { install, start } from "../support/runtime.ts";
 
 const refused = (name: string) => ({ code: "invalid_input", message: `There is no option "${name}".` });
@@ -46,3 +49,13 @@ test("a tenant's quotas and quality need nothing but its name", async () => {
   );
   expect([...(await runtime.marketplace.quality("default")).keys()]).toEqual(["acme/echo"]);
 });
+
+test.each([backup, restore, moveStore])(
+  "%o refuses a misspelt store, and does not use the default one",
+  async (act) => {
+    await expect(act(join(folder(), "file"), { hom: folder() } as never)).rejects.toMatchObject({
+      code: "invalid_input",
+      hint: "Use home.",
+    });
+  },
+);
