@@ -95,12 +95,19 @@ export class Journal {
   details(): Record<string, unknown> | undefined {
     const unfinished = [...this.#open].map((open) => this.#useOf(open, "unfinished", 0));
     const capabilities = [...Object.values(this.#uses).flat(), ...unfinished].sort((a, b) => a.at - b.at);
-    const all = { capabilities, capabilitiesOmitted: this.#omitted, logs: this.#logs, steps: this.#steps };
+    const scrubbed = (item: object): object => {
+      const copy: Record<string, unknown> = { ...item };
+      for (const key in copy) if (typeof copy[key] === "string") copy[key] = this.#scrub(copy[key]);
+      return copy;
+    };
+    const all = {
+      capabilities: capabilities.map(scrubbed),
+      capabilitiesOmitted: { ...this.#omitted },
+      logs: this.#logs.map(scrubbed),
+      steps: this.#steps.map(scrubbed),
+    };
     const filled = Object.entries(all).filter(([, part]) => Object.keys(part).length > 0);
-    if (filled.length === 0) return undefined;
-    return JSON.parse(JSON.stringify(Object.fromEntries(filled)), (_key, value) =>
-      typeof value === "string" ? this.#scrub(value) : value,
-    );
+    return filled.length === 0 ? undefined : Object.fromEntries(filled);
   }
 
   #useOf({ request, at }: Open, outcome: string, durationMs: number): Use {
