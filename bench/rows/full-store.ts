@@ -13,13 +13,16 @@ export async function fillAudit(runtime: Runtime, calls: number): Promise<void> 
 }
 
 export default async function fullStore(): Promise<Row[]> {
-  await using full = await openRuntime();
+  await using filler = await openRuntime();
+  await filler.install(addPackage);
+  await installMany(filler, 10_000);
+  await fillAudit(filler, 1_000_000);
+  await filler.close();
+  // Opened anew, so that both runners are equally warm.
+  await using full = await openRuntime({ home: filler.home });
   await using empty = await openRuntime();
-  for (const runtime of [full, empty]) await runtime.install(addPackage);
-  await installMany(full, 10_000);
-  await fillAudit(full, 1_000_000);
-  // Enough for the compiler to have treated both runners alike.
-  await fillAudit(empty, 30_000);
+  await empty.install(addPackage);
+  for (const runtime of [full, empty]) await fillAudit(runtime, 30_000);
   const one = (runtime: Runtime) => async () => median(await timeEach(500, () => add(runtime, 0)));
   const many = (runtime: Runtime) => async () =>
     1000 / (await throughput(64, 100, (lane) => add(runtime, lane)));

@@ -39,10 +39,13 @@ export default async function runaway(): Promise<Row[]> {
     clearInterval(sampler);
   }
 
+  const add = () => call(runtime, "add", { a: 1, b: 2 }, { session: "s" });
+  // At a call a millisecond, V8 would still be compiling the host's code in the last rounds, on the one free core.
+  await timeEach(50_000, add);
   const neighbour = async (): Promise<number> => {
     const times: number[] = [];
     for (const until = Date.now() + 4000; Date.now() < until; await sleep(1)) {
-      times.push(...(await timeEach(1, () => call(runtime, "add", { a: 1, b: 2 }, { session: "s" }))));
+      times.push(...(await timeEach(1, add)));
     }
     return quantile(times, 0.99);
   };
