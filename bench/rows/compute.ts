@@ -36,9 +36,10 @@ export default async function compute(): Promise<Row[]> {
     ["arithmetic", primes],
   ] as const) {
     await runtime.install(await pack(task.name, `export default ${task}`));
-    const [ours, value] = await inTurns(11, [
-      async () => mean(await timeEach(4, () => call(runtime, task.name, {}, { session: "s" }))),
-      async () => mean(await timeEach(4, task)),
+    // Ten runs take in two full collections. Fewer would hold one or none by chance.
+    const [ours, value] = await inTurns(9, [
+      async () => mean(await timeEach(10, () => call(runtime, task.name, {}, { session: "s" }))),
+      async () => mean(await timeEach(10, task)),
     ]);
     rows.push({
       work: `compute: ${work}`,

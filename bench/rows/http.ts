@@ -34,7 +34,7 @@ export default async function http(): Promise<Row[]> {
     return results;
   };
   await loads(64, 3, 1);
-  const [many, one] = [await loads(64, 4, 3), await loads(1, 2, 1)];
+  const [many, one] = [await loads(64, 4, 5), await loads(1, 2, 1)];
   const figures = (results: Load[][], figure: keyof Load) => {
     const [ours, value] = results.map((each) => median(each.map((load) => load[figure]))) as [number, number];
     return { ours, peer: { name: "workerd", value } };
