@@ -1,10 +1,7 @@
-import { type AdmittedCall, Call } from "../../kernel/invoke/call.ts";
+import type { AdmittedCall } from "../../kernel/invoke/call.ts";
 import type { Ending } from "../../kernel/invoke/ending.ts";
 import { type Log, tell } from "../../kernel/invoke/log.ts";
-import type { InvokeOptions } from "../../kernel/invoke/options.ts";
-import { entryOf } from "../../kernel/invoke/record.ts";
 import type { Tenants } from "../../kernel/policy/tenants.ts";
-import { hiddenIn } from "../../kernel/schema/conceal.ts";
 import { SkillcellError } from "../../model/errors.ts";
 import { defaultUser, type Owner, ownedBy, type Reach } from "../../model/owner.ts";
 import { type Page, type Paging, page } from "../../model/paging.ts";
@@ -15,19 +12,11 @@ import type { Db } from "../../store/schema.ts";
 import type { Audit } from "../audit/audit.ts";
 import { type Change, type Transact, transactAs } from "../change.ts";
 import type { Endings, Verdict } from "../endings/endings.ts";
-import { type Claim, type OpenCalls, wakeCalls } from "../endings/open-calls.ts";
-import type { DirectSkills } from "../registry/direct.ts";
+import { wakeCalls } from "../endings/open-calls.ts";
 import { isDisowned } from "../tokens/tokens.ts";
-import {
-  type HeldCall,
-  type HoldingParts,
-  holdCall,
-  openRow,
-  presentApproval,
-  type Row,
-  type Surroundings,
-  stateOf,
-} from "./held-calls.ts";
+import { type RunningParts, runApproved, type Watching } from "./approved-call.ts";
+import { holdCall, openRow, presentApproval, type Row, type Surroundings, stateOf } from "./held-calls.ts";
+import { findRow, isOrphan, rejection, rowOfCall, spent, updateRow } from "./rows.ts";
 import { checkApprover, checkFirstVote, underRules } from "./rules.ts";
 
 export interface View extends Reach {
@@ -46,18 +35,11 @@ export interface Decision extends View {
   change: Transact;
 }
 
-type Watching = Pick<InvokeOptions, "signal" | "onProgress">;
-
-export interface ApprovalParts extends HoldingParts {
+export interface ApprovalParts extends RunningParts {
   log: Log;
   audit: Audit;
   tenants: Tenants;
-  direct: DirectSkills;
-  openCalls: OpenCalls;
   endings: Pick<Endings, "settle" | "catchUp">;
-  invoke(call: Call, input: unknown): Promise<Result>;
-  /** What calls are refused with, once the runtime is closing. */
-  closed(): SkillcellError | undefined;
   /** Tells the policy's webhook of a new request. */
   announce(approval: Approval): void;
   /** Lets the runs that wait for this call go on. */
@@ -111,15 +93,15 @@ export class Approvals {
 
   async get(id: string, reach: View): Promise<Approval> {
     const { store, endings } = this.#parts;
-    const row = await this.#find(store.db, id, reach);
+    const row = await findRow(store.db, this.#parts.vault, id, reach);
     if (row.state !== "running") return this.#present(row, reach);
     await endings.settle(row.call_id).catch(() => {});
-    return this.#present(await this.#find(store.db, id, reach), reach);
+    return this.#present(await findRow(store.db, this.#parts.vault, id, reach), reach);
   }
 
   /** For the local owner only: they are paths of the host. */
   async surroundings(id: string, reach: Reach): Promise<Surroundings> {
-    return (await this.#find(this.#parts.store.db, id, reach)).call.surroundings;
+    return (await findRow(this.#parts.store.db, this.#parts.vault, id, reach)).call.surroundings;
   }
 
   /** The last approval needed runs the call, once, and resolves when it has ended. */
@@ -151,8 +133,9 @@ export class Approvals {
       .execute();
     for (const sealed of rows) {
       const row = openRow(this.#parts.vault, sealed);
-      const rejected = await this.#update(
+      const rejected = await updateRow(
         db,
+        this.#parts.vault,
         row,
         rejection(row.call, "(host)", "The token that made it was revoked."),
       );
@@ -170,7 +153,7 @@ export class Approvals {
   /** What its request says of a call that no host has in hand. Undefined if it has none, or was approved. */
   async verdictOn(callId: string): Promise<Verdict | undefined> {
     const { store } = this.#parts;
-    const row = await this.#ofCall(store.db, callId);
+    const row = await rowOfCall(store.db, this.#parts.vault, callId);
     if (!row || row.state === "running" || row.state === "done") return undefined;
     if (stateOf(row) === "pending" && (await isOrphan(store.db, row))) {
       const change = transactAs(this.#parts, {
@@ -189,13 +172,17 @@ export class Approvals {
 
   /** Stores the ending of a call that no host had in hand, and drops its sensitive arguments. */
   async close(trx: Db, callId: string, result: Result): Promise<void> {
-    const row = await this.#ofCall(trx, callId);
+    const row = await rowOfCall(trx, this.#parts.vault, callId);
     if (!row || row.state === "done" || (result.status === "pending" && row.state !== "running")) return;
     const ran = { state: "done", result: { ...result, meta: { ...result.meta, approvalId: row.id } } };
     // It may have lapsed under a stricter policy, and must stay lapsed if that is lifted.
     const lapsed = row.state === "pending" &&
       result.error?.code === "rejected" && { due_at: Math.min(row.due_at, Date.now()) };
-    await this.#update(trx, row, { ...spent(row.call), ...lapsed, ...(row.state === "running" && ran) });
+    await updateRow(trx, this.#parts.vault, row, {
+      ...spent(row.call),
+      ...lapsed,
+      ...(row.state === "running" && ran),
+    });
   }
 
   /** Resolves once the outcome of each approval under way is stored. */
@@ -243,9 +230,9 @@ export class Approvals {
       claim.row = taken;
       return { ...vote, state: "running" };
     });
-    return row.state === "running"
-      ? await this.#run(row, claim, before, watching)
-      : this.#changed(row, decision);
+    if (row.state !== "running") return this.#changed(row, decision);
+    const changed = (each: Row) => this.#changed(each);
+    return await this.#settled(await runApproved({ row, claim, before, watching }, this.#parts, changed));
   }
 
   #decide(
@@ -255,7 +242,7 @@ export class Approvals {
     decide: (row: Row, trx: Db) => Promise<Partial<Row>>,
   ): Promise<Row> {
     return decision.change(async ({ db, record, touches }) => {
-      const stored = await this.#find(db, id, decision);
+      const stored = await findRow(db, this.#parts.vault, id, decision);
       const found = underRules(stored, await this.#parts.tenants.policyIn(db, stored.tenant));
       if (stateOf(found) !== "pending") throw notPending(stateOf(found));
       const fields = await decide(found, db);
@@ -269,64 +256,8 @@ export class Approvals {
       const trace = { traceId: found.call.traceId ?? found.call_id, parentId: found.call_id };
       record(`approval.${action}`, details, found.tenant, trace);
       touches([]);
-      return this.#update(db, found, fields);
+      return updateRow(db, this.#parts.vault, found, fields);
     });
-  }
-
-  async #run(row: Row, claim: Claim, before: Partial<Row>, watching: Watching): Promise<Approval> {
-    const held = row.call;
-    const {
-      session,
-      subject,
-      traceId,
-      parentId,
-      timeoutMs,
-      files,
-      digest,
-      pin,
-      workflows,
-      timeZone,
-      bounds,
-    } = held;
-    const callee = row.package
-      ? this.#parts.direct.restore(row.package, held.operation, held.config, held.secrets)
-      : held.skill;
-    const caller = {
-      tenant: row.tenant,
-      user: row.user_id,
-      session,
-      subject,
-      tokenId: row.token_id ?? undefined,
-    };
-    const options = { ...watching, ...caller, traceId, parentId, timeoutMs, files, timeZone, bounds };
-    const clearance = { approvalId: row.id, digest, config: JSON.stringify(held.config), workflows, pin };
-    const call = new Call(callee, options, row.call_id, clearance);
-    call.hidden = new Set([...hiddenIn(held.input, held.redactedInput), ...(held.hidden ?? [])]);
-    this.#changed(row);
-    const { openCalls, store, closed } = this.#parts;
-    let unused: SkillcellError | undefined;
-    let after: Row | undefined;
-    // A call that never began, because the host was closing or had no room, has not used its approval.
-    claim.isUnused = ({ status, error, meta }) => {
-      const crowded = error?.code === "overloaded" && !error.source && !call.effects;
-      if (status === "retryable" && call.deadline === 0 && !meta.runId)
-        unused = closed() ?? (crowded ? noRoom() : undefined);
-      return unused !== undefined;
-    };
-    claim.ties.push(async (trx, result) => {
-      after = await this.#update(trx, row, unused ? before : { state: "done", result, ...spent(held) });
-    });
-    openCalls.bind(call, claim);
-    const result = await this.#parts.invoke(call, held.input);
-    // A host that is closing refuses a call without a record.
-    if (!claim.ended) await openCalls.end(call, entryOf("call", call), result);
-    if (after && unused) {
-      this.#changed(after);
-      throw unused;
-    }
-    return this.#settled(
-      after?.result === result ? after : { ...((await this.#ofCall(store.db, row.call_id)) ?? row), result },
-    );
   }
 
   async #settled(row: Row): Promise<Approval> {
@@ -345,38 +276,6 @@ export class Approvals {
     );
   }
 
-  async #find(db: Db, id: string, reach: Reach): Promise<Row> {
-    const row = await db
-      .selectFrom("approvals")
-      .selectAll()
-      .where((eb) => eb.and({ id, ...ownedBy(reach) }))
-      .executeTakeFirst();
-    if (row) return openRow(this.#parts.vault, row);
-    throw new SkillcellError("not_found", "There is no such approval request.", {
-      hint: "Use the approvalId of the result's meta. `skillcell approvals` and GET /v1/approvals list those that are pending.",
-    });
-  }
-
-  async #ofCall(db: Db, callId: string): Promise<Row | undefined> {
-    const row = await db.selectFrom("approvals").selectAll().where("call_id", "=", callId).executeTakeFirst();
-    return row && openRow(this.#parts.vault, row);
-  }
-
-  async #update(db: Db, row: Row, fields: Partial<Row>): Promise<Row> {
-    const { vault } = this.#parts;
-    const { call, result, ...plain } = fields;
-    const sealed = {
-      call: call && vault.seal("approvals.call", row, call),
-      result: result && vault.seal("approvals.result", row, result),
-    };
-    await db
-      .updateTable("approvals")
-      .set({ ...plain, ...sealed })
-      .where("id", "=", row.id)
-      .execute();
-    return { ...row, ...fields };
-  }
-
   #changed(row: Row, view?: View): Approval {
     const approval = presentApproval(row);
     for (const listener of this.#listeners) queueMicrotask(() => tell(this.#parts.log, listener, approval));
@@ -384,41 +283,8 @@ export class Approvals {
   }
 }
 
-/** Whether nothing waits for the call any more: its run is over, or its batch was cancelled. */
-async function isOrphan(db: Db, { call }: Row): Promise<boolean> {
-  if (call.runId === undefined) return false;
-  const run = await db
-    .selectFrom("runs")
-    .leftJoin("batches", "batches.id", "runs.batch_id")
-    .select(["runs.state", "batches.state as batch"])
-    .where("runs.id", "=", call.runId)
-    .executeTakeFirst();
-  return (run?.state !== "running" && run?.state !== "waiting") || run.batch === "cancelled";
-}
-
 function notPending(state: string): SkillcellError {
   return new SkillcellError("conflict", `This request is no longer pending: it is ${state}.`, {
     hint: "Each request is decided once. Make the call again for a new one.",
   });
-}
-
-function noRoom(): SkillcellError {
-  return new SkillcellError("overloaded", "The host had no room to run the call, which is still pending.", {
-    hint: "Approve it again shortly.",
-    retryAfterMs: 1000,
-  });
-}
-
-function rejection(held: HeldCall, by: string, reason: string): Partial<Row> {
-  return { state: "rejected", rejected_by: by, reason, ...spent(held) };
-}
-
-/** What a request keeps once it can no longer run. */
-function spent(held: HeldCall): Partial<Row> {
-  const { redactedInput: input = held.input, redactedConfig: config = held.config } = held;
-  return {
-    package: null,
-    fingerprint: "",
-    call: { ...held, input, config, hidden: undefined, secrets: undefined },
-  };
 }
