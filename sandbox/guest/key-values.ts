@@ -9,21 +9,50 @@ function ttlOf(method: string, options: ExpiryOptions | undefined): number | und
   return options?.ttlMs;
 }
 
+/** How often the function of one update may itself write the key, which makes the update start again. */
+const maxOwnWrites = 10;
+
+/** A call's updates of one key. */
+interface Line {
+  /** They wait here. In the host they would take the places that the first needs to commit. */
+  last?: Promise<unknown>;
+  /** Whether the first one's function is on the stack, or waits for something. */
+  state?: "running" | "waiting" | undefined;
+  /** Whether the call has written the key since that function began. */
+  written?: boolean;
+}
+
+function writesItsKey(key: string): Error {
+  return failure("invalid_input", `The function given to kv.update writes ${JSON.stringify(key)} itself.`, {
+    hint: "Only return the new value. The update stores it.",
+  });
+}
+
 /** `ctx.kv`. */
 export function createKeyValues(request: Platform["request"], currentCall: () => object): Context["kv"] {
   function space(tenant?: true): KeyValues {
-    /** A call's updates of one key wait here. In the host they would take the places that the first needs to commit. */
-    const queues = new WeakMap<object, Map<string, Promise<unknown>>>();
+    const lines = new WeakMap<object, Map<string, Line>>();
+
+    function noteWrite(key: string): void {
+      const line = lines.get(currentCall())?.get(key);
+      if (line?.state) line.written = true;
+    }
 
     async function update<Value>(
       key: string,
+      line: Line,
       change: (old?: Value) => unknown,
       ttlMs?: number,
     ): Promise<Value> {
-      for (;;) {
+      for (let ownWrites = 0; ; ) {
         const { value: old, stamp } = (await request("kv.begin", { key, tenant })).value;
         try {
-          const value = await change(old as Value | undefined);
+          Object.assign(line, { state: "running", written: false });
+          const computing = change(old as Value | undefined);
+          line.state = "waiting";
+          const value = await computing;
+          line.state = undefined;
+          if (line.written && ++ownWrites > maxOwnWrites) throw writesItsKey(key);
           if (value === undefined) {
             throw failure("invalid_input", "The function given to kv.update returned nothing.", {
               hint: "Return the new value. To remove a key, use kv.delete.",
@@ -31,6 +60,7 @@ export function createKeyValues(request: Platform["request"], currentCall: () =>
           }
           if ((await request("kv.commit", { key, tenant, value, ttlMs, stamp })).value) return value as Value;
         } catch (error) {
+          line.state = undefined;
           await request("kv.abort", { key, tenant });
           throw error;
         }
@@ -45,6 +75,7 @@ export function createKeyValues(request: Platform["request"], currentCall: () =>
           (await request("kv.get", { key, tenant })).value.value as Value | undefined,
       ),
       async set(key, value = null, options = undefined) {
+        noteWrite(key);
         await request("kv.set", { key, tenant, value, ttlMs: ttlOf("kv.set", options) });
       },
       async update<Value>(key: string, change: (old?: Value) => unknown, options?: ExpiryOptions) {
@@ -54,18 +85,20 @@ export function createKeyValues(request: Platform["request"], currentCall: () =>
           });
         }
         const ttlMs = ttlOf("kv.update", options);
-        const queue = queues.get(currentCall()) ?? new Map<string, Promise<unknown>>();
-        queues.set(currentCall(), queue);
-        const run = () => update(key, change, ttlMs);
-        const updated = queue.get(key)?.then(run, run) ?? run();
-        queue.set(key, updated);
+        const byKey = lines.get(currentCall()) ?? new Map<string, Line>();
+        const line = byKey.get(key) ?? {};
+        lines.set(currentCall(), byKey.set(key, line));
+        // It would wait for the update that waits for it.
+        if (line.state === "running") throw writesItsKey(key);
+        const run = () => update(key, line, change, ttlMs);
+        const updated = line.last?.then(run, run) ?? run();
+        line.last = updated;
         return await updated;
       },
-      delete: exactly(
-        "kv.delete",
-        1,
-        async (key: string) => void (await request("kv.delete", { key, tenant })),
-      ),
+      delete: exactly("kv.delete", 1, async (key: string) => {
+        noteWrite(key);
+        await request("kv.delete", { key, tenant });
+      }),
       list: exactly(
         "kv.list",
         1,

@@ -18,6 +18,11 @@ const bodies = {
     const codes = [];
     for (const change of tries) await ctx.kv.update("n", change).catch(({ code }) => codes.push(code));
     return codes;`,
+  circular: `const { kv } = ctx;
+    const tries = [(n = 0) => kv.update("n", () => n + 1), async (n = 0) => (await kv.get("m"), await kv.set("n", n + 1), 0)];
+    const messages = [];
+    for (const change of tries) await kv.update("n", change).catch(({ message }) => messages.push(message));
+    return [messages, await kv.update("n", () => "free")];`,
   forgets: `ctx.kv.update("n", () => 99);`,
   stalls: `await ctx.kv.update("n", () => (ctx.progress("held"), new Promise((done) => setTimeout(done, 1e6))));`,
   who: "return [ctx.tenant, ctx.user, ctx.userFolder];",
@@ -88,6 +93,11 @@ test.each(["isolate", "worker"])("update in the %s runtime", async (kind) => {
   expect(await ask(runtime, "crossed", {}, { session })).toEqual({ value: 11, runs: 2 });
   const codes = ["own", "invalid_input", "invalid_input", "invalid_input"];
   expect(await ask(runtime, "mistakes", {}, { session })).toEqual(codes);
+  const refusal = 'The function given to kv.update writes "n" itself.';
+  expect(await ask(runtime, "circular", {}, { session, user: "other" })).toEqual([
+    [refusal, refusal],
+    "free",
+  ]);
   expect(await ask(runtime, "forgets", {}, { session })).toBe("skill_error");
   for (const options of [{ ttl: 5 }, { ttlMs: 0 }, { ttlMs: "5" }, 60])
     expect(await ask(runtime, "set", { value: 1, options }, { session })).toBe("invalid_input");
