@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 /** From the top down, as in docs/architecture.md. */
 const layers = ["entry", "console", "operations", "services", "kernel", "store", "model", "installation.ts"];
 /** Raise it only for what a promise of the sandbox rests on. */
-const kernelLines = 15_600;
+const kernelLines = 15_900;
 
 const sources = new Map(
   globSync("{src,sandbox}/**/*.{ts,tsx}").map((file) => [file, readFileSync(file, "utf8")]),

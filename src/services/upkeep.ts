@@ -42,6 +42,7 @@ export class Upkeep {
   constructor(parts: UpkeepParts) {
     const { store, broker, endings, health } = parts;
     this.#parts = parts;
+    const sweepDisk = () => this.#do("clearing up after dead hosts", () => broker.sweep());
     this.#timers = [
       setInterval(
         () => this.#do("watching for changes", async () => store.changes.refresh()),
@@ -52,12 +53,13 @@ export class Upkeep {
         this.#do("probing the store", () => health.probe());
       }, lookMs).unref(),
       setInterval(() => this.#do("sweeping the store", () => this.sweep()), sweepMs).unref(),
+      setInterval(sweepDisk, sweepMs).unref(),
     ];
     this.#stopListening = store.changes.onChange((touched) => {
       if (parts.live.size > 0 && touched.includes(revocations))
         this.#do(`checking revocations ${store.changes.generation}`, () => this.#stopRevoked());
     });
-    this.#do("sweeping temp directories", () => broker.sweep());
+    sweepDisk();
   }
 
   async sweep(): Promise<void> {

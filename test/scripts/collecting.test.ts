@@ -4,7 +4,7 @@ import { expect } from "vitest";
 import { folder } from "../support/folders.ts";
 import { heldApi } from "../support/held-api.ts";
 import { jailTest } from "../support/jail.ts";
-import { contentsOf, installScript, installTool, startWith } from "./support.ts";
+import { contentsOf, installScript, installTool, startWith, usesOf } from "./support.ts";
 
 const copied = ["*", "*/*", "*/*/*"];
 const small = { limits: { fileBytes: 100 } };
@@ -18,7 +18,7 @@ async function tidying(files: Record<string, string>, read: string[], command: s
     const { meta } = await runtime.invoke("tidy", {}, { files: { given: "g" } });
     return (await runtime.approvals.approve(meta.approvalId!)).result!;
   }
-  return { workspace, call };
+  return { runtime, workspace, call };
 }
 
 jailTest("a link in place of the work folder is not followed", async () => {
@@ -66,6 +66,36 @@ jailTest("a file that the script may not read can be made, but is not replaced u
   writeFileSync(join(workspace, "log"), "kept");
   expect((await call()).error).toMatchObject({ code: "denied", hint: expect.stringContaining("fs.read") });
   expect(contentsOf(workspace)).toEqual({ log: "kept" });
+});
+
+jailTest.each([[["**"]], [copied]])(
+  "reading %j, a file behind the call's own is not replaced",
+  async (read) => {
+    const { runtime, workspace, call } = await tidying(
+      { given: "kept" },
+      read,
+      "echo more >> given; echo > a",
+    );
+    const { error, meta } = await call();
+    expect([error?.code, contentsOf(workspace)]).toEqual(["denied", { given: "kept" }]);
+    expect((await usesOf(runtime, meta.callId)).at(-1)).toEqual(["fs.write", "given", "denied"]);
+  },
+);
+
+jailTest("a file behind the skill's own script is not replaced", async () => {
+  const files = { "scripts/hello.sh": "kept" };
+  const { runtime, workspace } = await startWith(files);
+  const run = await installTool(runtime, { read: ["**"], write: ["**"] });
+  const { error } = await run("sed -i s/hello/bye/ scripts/hello.sh");
+  expect([error?.code, contentsOf(workspace)]).toEqual(["denied", files]);
+});
+
+jailTest("a file behind a linked folder is not replaced", async () => {
+  const command = "mkdir -p alias; echo more >> alias/log";
+  const { workspace, call } = await tidying({ "private/log": "kept" }, ["alias/*"], command);
+  symlinkSync("private", join(workspace, "alias"));
+  expect((await call()).error?.code).toBe("denied");
+  expect(readFileSync(join(workspace, "private/log"), "utf8")).toBe("kept");
 });
 
 jailTest("a file that was too large to show is neither removed nor replaced", async () => {

@@ -64,10 +64,10 @@ jailTest("new folders take room too, and what makes way for a change gives its r
   expect((await run("rm -r old; head -c 1000 /dev/zero > old")).error).toBeUndefined();
   expect(Object.keys(contentsOf(workspace))).toEqual(["old"]);
   // The limit on entries is too high to reach in a test.
-  const checkRoom = vi.spyOn(Usage.prototype, "checkRoom");
-  onTestFinished(() => checkRoom.mockRestore());
+  const spend = vi.spyOn(Usage.prototype, "spend");
+  onTestFinished(() => spend.mockRestore());
   await run(": > a; mkdir -p b/c; : > b/c/d");
-  expect(checkRoom.mock.lastCall?.[0]).toEqual({ bytes: 0, entries: 4 });
+  expect(spend.mock.lastCall?.[0]).toEqual({ bytes: 0, entries: 4 });
 });
 
 jailTest("the policy narrows what is shown", async () => {

@@ -62,3 +62,10 @@ export function contentsOf(root: string) {
   });
   return Object.fromEntries(entries);
 }
+
+/** What a call's audit record says that it asked for, and how each request ended. */
+export async function usesOf(runtime: Runtime, callId: string) {
+  const { records } = await runtime.audit.query({ kind: "call" });
+  const uses = records.find(({ id }) => id === callId)?.details?.capabilities ?? [];
+  return uses.map(({ op, target, outcome }) => [op, target, outcome]);
+}

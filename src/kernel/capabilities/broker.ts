@@ -61,7 +61,7 @@ export class Broker {
     return new CallBroker(this.#services, scope, listeners);
   }
 
-  /** Removes the temp directories of hosts that died. */
+  /** Removes the temp directories of hosts that died, and finishes their changes to workspaces. */
   sweep(): Promise<void> {
     return this.#services.disk.temp.sweep();
   }

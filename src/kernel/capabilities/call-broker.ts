@@ -80,6 +80,11 @@ export class CallBroker {
     }
   }
 
+  /** Puts on record what the host did or refused for a script, as the request that it stands for. */
+  record(request: Request & { path: string }, error?: SkillcellError): void {
+    this.#journal.begin(request, () => request.path)(error);
+  }
+
   note(json: string): void {
     if (!this.#scope.signal.aborted) this.#journal.note(json);
   }

@@ -43,14 +43,8 @@ export async function findChanges(
   const changes: Changes = { written: [], folders: [], removed: [], unusable: [] };
   const unseen = new Map(stage.placed);
   const removed = new Set<string>();
-  /** The script cannot have removed what it never saw: a file too large to copy, or what something else covered. */
-  const wasShown = (path: string): boolean => {
-    const own = stage.placed.get(path)?.kind;
-    if (own) return own === "copy" || own === "folder";
-    return view.overlayOf(path) !== undefined && wasShown(path.slice(0, Math.max(path.lastIndexOf("/"), 0)));
-  };
   const remove = (path: string): void => {
-    if (!view.kindOf(path) || !wasShown(path)) return;
+    if (!view.kindOf(path) || !stage.showed(path, view)) return;
     for (const child of view.childrenOf(path)) remove(child);
     removed.add(path);
   };

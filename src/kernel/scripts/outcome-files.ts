@@ -3,10 +3,10 @@ import { lstat, readFile } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { SkillcellError } from "../../model/errors.ts";
 import type { Limits } from "../../model/policy.ts";
+import type { CallBroker } from "../capabilities/call-broker.ts";
 import { checkFileSize } from "../capabilities/files/failures.ts";
 import type { PathGuard } from "../capabilities/files/guard.ts";
 import { isPlainName, quoted } from "../capabilities/files/names.ts";
-import type { Capacity, Usage } from "../capabilities/files/usage.ts";
 import type { Ask } from "./ask.ts";
 import type { Changes, Written } from "./changes.ts";
 import type { Stage } from "./stage.ts";
@@ -25,8 +25,7 @@ export interface Sorted {
 
 export interface Surroundings {
   guard: PathGuard;
-  usage: Usage;
-  capacity: Capacity;
+  broker: CallBroker;
   view: WorkspaceView;
   stage: Stage;
   limits: Limits;

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { invalid } from "../../model/arguments.ts";
 import { SkillcellError } from "../../model/errors.ts";
 import { folderName, userVariable } from "../../model/folder-name.ts";
@@ -17,6 +18,7 @@ import { commit } from "./commit.ts";
 import { attach, describeLeftovers, sortChanges, withFolders } from "./outcome-files.ts";
 import { Output } from "./output.ts";
 import { type Convention, conventionOf, environmentFile } from "./program.ts";
+import { screenOf } from "./screen.ts";
 import { ScriptJail, workFolder } from "./script-jail.ts";
 import { Stage } from "./stage.ts";
 import { ownFiles, type Supplies, systemView } from "./system-view.ts";
@@ -50,7 +52,7 @@ export async function runScript(call: ScriptCall): Promise<Outcome> {
   const { limits } = scope.grant;
   const ask = askThrough(broker);
   const convention = conventionOf(scope, call.operation, call.inputJson, supplies);
-  const { guard, usage, capacity } = broker.use(openAreas).workspace;
+  const { guard } = broker.use(openAreas).workspace;
   const view = new WorkspaceView(guard, limits);
   checkGivenNames(call.files, limits);
   await view.plan(scope.signal);
@@ -90,8 +92,20 @@ export async function runScript(call: ScriptCall): Promise<Outcome> {
   );
   if (network) await stage.write("skillcell/authority.pem", network.authority.certificate);
   const listener = await jail.enter(stage.root, systemView(supplies, guard.private)).catch(unmade);
+  for (const path of view.overlays)
+    broker.record({ op: "fs.read", area: "workspace", path: posix.join(path, "**") });
+  const screen = screenOf(view, scope.signal);
+  const screened = (): Promise<void> =>
+    screen().catch((error: SkillcellError) => {
+      stop(error);
+      throw error;
+    });
+  const send: Ask = async (op, args, bytes) => {
+    if (op === "fetch") await screened();
+    return ask(op, args, bytes);
+  };
   const proxy =
-    listener && network && held.use(new network.JailProxy(listener, ask, network.authority, limits));
+    listener && network && held.use(new network.JailProxy(listener, send, network.authority, limits));
   const inside = `/proc/${jail.pid}/root`;
   const merged = new Map(view.overlays.map((path) => [path, jail.hold(`${inside}${workFolder}/${path}`)]));
 
@@ -106,13 +120,17 @@ export async function runScript(call: ScriptCall): Promise<Outcome> {
     // So that a call which is stopped still has its log.
     if (convention.strict)
       jail.stderr.on("data", (chunk) =>
-        broker.note(JSON.stringify({ type: "log", level: "info", message: `${chunk}`.trimEnd() })),
+        screened().then(
+          () => broker.note(JSON.stringify({ type: "log", level: "info", message: `${chunk}`.trimEnd() })),
+          () => {},
+        ),
       );
     const channel = jail.run();
     scope.director?.connect(channel, broker);
     status = await jail.ended;
     fault ??= watch.diskFault();
   }
+  await screen();
   if (fault) throw fault;
   scope.signal.throwIfAborted();
   if (status === null) throw new SkillcellError("crashed", "The script's jail ended abruptly.");
@@ -120,7 +138,7 @@ export async function runScript(call: ScriptCall): Promise<Outcome> {
   if (status !== 0 && convention.strict) return convention.outcomeOf(exit, []);
 
   const changes = await findChanges(stage, view, merged);
-  const around = { guard, usage, capacity, view, stage, limits, ask, signal: scope.signal };
+  const around = { guard, broker, view, stage, limits, ask, signal: scope.signal };
   const sorted = await sortChanges(changes, around);
   const notes = describeLeftovers(sorted, changes);
   const outcome = convention.outcomeOf(exit, notes);

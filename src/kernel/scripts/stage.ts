@@ -2,6 +2,7 @@ import { linkSync, lstatSync, mkdirSync, type Stats, symlinkSync, utimesSync, wr
 import { writeFile } from "node:fs/promises";
 import { posix } from "node:path";
 import { workFolder } from "./script-jail.ts";
+import type { WorkspaceView } from "./workspace-view.ts";
 
 /** A larger file is written off the host's thread. */
 const inlineBytes = 256 * 1024;
@@ -79,6 +80,16 @@ export class Stage {
     if (!this.placeFolder(folder) || lstatSync(target, { throwIfNoEntry: false })) return;
     linkSync(`${this.root}/whiteout`, target);
     this.placed.set(posix.join(folder, name.toString()), { kind: "hidden" });
+  }
+
+  /** False for what the script never saw of the workspace: a file too large to copy, or what something else covered. */
+  showed(path: string, view: WorkspaceView): boolean {
+    const own = this.placed.get(path)?.kind;
+    if (own) return own === "copy" || own === "folder";
+    return (
+      view.overlayOf(path) !== undefined &&
+      this.showed(path.slice(0, Math.max(path.lastIndexOf("/"), 0)), view)
+    );
   }
 
   #claim(path: string, placed: Placed): boolean {

@@ -1,4 +1,4 @@
-import { type Stats, statSync } from "node:fs";
+import { lstatSync, type Stats, statSync } from "node:fs";
 import { join, posix } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { SkillcellError } from "../../model/errors.ts";
@@ -6,7 +6,7 @@ import type { Limits } from "../../model/policy.ts";
 import { maxTempEntries } from "../capabilities/files/areas.ts";
 import { systemCode } from "../capabilities/files/failures.ts";
 import type { PathGuard } from "../capabilities/files/guard.ts";
-import { quoted } from "../capabilities/files/names.ts";
+import { draftPrefix, quoted } from "../capabilities/files/names.ts";
 import { type EntryKind, type Listing, listingOf } from "./listings.ts";
 
 /** Each overlay costs a mount. Folders beyond this many are copied. */
@@ -31,6 +31,7 @@ export class WorkspaceView {
   readonly #guard: PathGuard;
   readonly #limits: Limits;
   readonly #listings = new Map<string, Listing>();
+  #hiddenMarks = new Set<string>();
 
   constructor(guard: PathGuard, limits: Limits) {
     this.#guard = guard;
@@ -38,10 +39,54 @@ export class WorkspaceView {
   }
 
   async plan(signal: AbortSignal): Promise<void> {
+    await this.#walk(this.#guard.allows("browse", "") ? [["", false, false]] : [], signal);
+    this.#hiddenMarks = new Set(this.hidden.map((entry) => this.#markOf(entry)));
+    // The policy and the store may be in the workspace under any name, or be made while the script runs.
+    for (const path of this.#guard.closedBelow()) {
+      const folder = posix.dirname(path).replace(/^\.$/, "");
+      if (this.#listings.has(folder) && this.overlayOf(folder) !== undefined)
+        this.hidden.push([folder, Buffer.from(posix.basename(path))]);
+    }
+  }
+
+  /** Throws if something to hide has come into an overlay. A replaced file counts, since it came under another name. */
+  async checkStillHidden(signal: AbortSignal): Promise<void> {
+    const now = new WorkspaceView(this.#guard, this.#limits);
+    await now.#walk(
+      this.overlays.map((top) => [top, true, true]),
+      signal,
+    );
+    const closed = this.#guard.closedBelow();
+    for (const [folder, name] of now.hidden) {
+      if (`${name}`.startsWith(draftPrefix) || closed.includes(below(folder, `${name}`))) continue;
+      if (this.#hiddenMarks.has(this.#markOf([folder, name]))) continue;
+      // The name is not the caller's to know either.
+      throw new SkillcellError(
+        "conflict",
+        `A file that the script may not read came into ${quoted(folder || ".")} while it ran.`,
+        {
+          hint: "Its output and its changes were dropped. Run it again, and the file is hidden from it.",
+          retryable: true,
+        },
+      );
+    }
+  }
+
+  #markOf([folder, name]: [string, Buffer]): string {
+    const path = Buffer.concat([Buffer.from(`${join(this.#guard.root, folder)}/`), name]);
+    try {
+      const { ino, birthtimeMs } = lstatSync(path);
+      return `${path.toString("latin1")} ${ino} ${birthtimeMs}`;
+    } catch {
+      return path.toString("latin1");
+    }
+  }
+
+  async #walk(
+    pending: [folder: string, laid: boolean, whole: boolean][],
+    signal: AbortSignal,
+  ): Promise<void> {
     const guard = this.#guard;
-    const pending: [folder: string, laid: boolean, whole: boolean][] = guard.allows("browse", "")
-      ? [["", false, false]]
-      : [];
     for (const [folder, parentLaid, parentWhole] of pending) {
       if (this.#listings.size % foldersPerTurn === foldersPerTurn - 1) await nextTurn(undefined, { signal });
       const listing = await this.#list(folder, parentLaid);
@@ -58,12 +103,6 @@ export class WorkspaceView {
         } else if (kind === "folder") pending.push([path, laid, whole && !name.startsWith(".")]);
         else if (!laid) this.#copy(path);
       }
-    }
-    // The policy and the store may be in the workspace under any name, or be made while the script runs.
-    for (const path of guard.closedBelow()) {
-      const folder = posix.dirname(path).replace(/^\.$/, "");
-      if (this.#listings.has(folder) && this.overlayOf(folder) !== undefined)
-        this.hidden.push([folder, Buffer.from(posix.basename(path))]);
     }
   }
 

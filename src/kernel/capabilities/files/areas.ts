@@ -9,6 +9,7 @@ import type { CallScope } from "../scope.ts";
 import { checkFileSize, restated } from "./failures.ts";
 import { PathGuard, workspaceGuard } from "./guard.ts";
 import { normalizePath } from "./names.ts";
+import type { Plan } from "./plan.ts";
 import { listChecked, lookalikeOf, readChecked, statChecked } from "./read.ts";
 import { TempFolders } from "./temp-folders.ts";
 import { type Capacity, Usage } from "./usage.ts";
@@ -138,6 +139,10 @@ export class CallAreas {
   get workspace(): OpenArea {
     this.#workspace ??= this.#disk.openWorkspace(this.#scope);
     return this.#workspace;
+  }
+
+  keep(plan: Plan): Promise<AsyncDisposable | undefined> {
+    return this.#disk.temp.keep(plan);
   }
 
   list(target: Target): Promise<string[]> {

@@ -32,26 +32,20 @@ export class Usage {
     this.#shared = shared;
   }
 
-  /** Changes of one path run in order, so that each sees the size that the last one left. */
-  inTurn(path: string, work: () => Promise<void>): Promise<void> {
-    const turn = (this.#turns.get(path) ?? Promise.resolve()).then(work, work).finally(() => {
-      if (this.#turns.get(path) === turn) this.#turns.delete(path);
-    });
-    this.#turns.set(path, turn);
+  /** Changes of one path run in order, so that each sees what the last one left. All the places in line are taken at once. */
+  inTurn(root: string, paths: string[], work: () => Promise<void>): Promise<void> {
+    const keys = paths.map((path) => join(root, path));
+    const turn = Promise.allSettled(keys.map((key) => this.#turns.get(key)))
+      .then(work)
+      .finally(() => {
+        for (const key of keys) if (this.#turns.get(key) === turn) this.#turns.delete(key);
+      });
+    for (const key of keys) this.#turns.set(key, turn);
     return turn;
   }
 
   /** Runs `work` if the change fits. One that takes no more room always does. */
-  spend(change: Amount, capacity: Capacity, signal: AbortSignal, work: () => Promise<void>): Promise<void> {
-    return this.#reserve(change, capacity, signal, () => work().then(() => add(this.#total, change, 1)));
-  }
-
-  /** Throws unless the change would fit now. */
-  checkRoom(change: Amount, capacity: Capacity, signal: AbortSignal): Promise<void> {
-    return this.#reserve(change, capacity, signal, async () => {});
-  }
-
-  async #reserve(
+  async spend(
     change: Amount,
     capacity: Capacity,
     signal: AbortSignal,
@@ -80,6 +74,7 @@ export class Usage {
     add(this.#pending, growth, 1);
     try {
       await work();
+      add(this.#total, change, 1);
     } catch (error) {
       // Folders may have been made on the way, but no content.
       this.#total.entries += Math.max(growth.entries - 1, 0);

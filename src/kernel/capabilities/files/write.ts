@@ -33,12 +33,12 @@ interface Content {
 const stampOf = (stats: Stats): string =>
   stats.isFile() ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : `${stats.ino}`;
 
-const isOwn = ({ made }: Terms, path: CheckedPath, stats: Stats): boolean =>
+const isOwn = ({ made }: Pick<Terms, "made">, path: CheckedPath, stats: Stats): boolean =>
   made.get(path.relative) === stampOf(stats);
 
 export function writeChecked(path: CheckedPath<"write">, content: Content, terms: Terms): Promise<void> {
   const { bytes, flag, fileBytes } = content;
-  return terms.usage.inTurn(join(path.guard.root, path.relative), async () => {
+  return terms.usage.inTurn(path.guard.root, [path.relative], async () => {
     using place = await locateToWrite(path);
     const old = replaced(path, place);
     if (old && flag === "wx") throw failure("EEXIST", path.relative);
@@ -47,13 +47,13 @@ export function writeChecked(path: CheckedPath<"write">, content: Content, terms
     const change = { bytes: bytes.length - freed, entries: old ? 0 : place.rest.length };
     await terms.usage.spend(change, terms.capacity, terms.signal, async () => {
       await terms.beforeChange();
-      return inFolder(path, place, terms, (folder) => writeIn(path, folder, content, terms.lasting));
+      return inFolder(path, place, terms.made, (folder) => writeIn(path, folder, content, terms.lasting));
     });
   });
 }
 
 export function makeFolderChecked(path: CheckedPath<"write">, terms: Terms): Promise<void> {
-  return terms.usage.inTurn(join(path.guard.root, path.relative), async () => {
+  return terms.usage.inTurn(path.guard.root, [path.relative], async () => {
     using place = await locateToWrite(path);
     if (place.rest.length === 1 && place.next?.isDirectory()) return;
     if (replaced(path, place)) throw failure("EEXIST", path.relative);
@@ -63,7 +63,7 @@ export function makeFolderChecked(path: CheckedPath<"write">, terms: Terms): Pro
       terms.signal,
       async () => {
         await terms.beforeChange();
-        return inFolder(path, place, terms, async ({ via, rest }) => {
+        return inFolder(path, place, terms.made, async ({ via, rest }) => {
           await mkdir(join(via, ...rest));
           return lstat(join(via, ...rest));
         });
@@ -73,7 +73,7 @@ export function makeFolderChecked(path: CheckedPath<"write">, terms: Terms): Pro
 }
 
 /** A workspace is made by its first write. */
-function locateToWrite(path: CheckedPath): Promise<Place> {
+export function locateToWrite(path: CheckedPath): Promise<Place> {
   return locate(path, "parent").catch(async (error: unknown) => {
     if (systemCode(error) !== "ENOENT") throw error;
     await mkdir(path.guard.root, { recursive: true, mode: 0o700 });
@@ -107,7 +107,7 @@ function moving(from: Leaving, source: Place, terms: Terms): Stats {
 }
 
 export function renameChecked(from: Leaving, to: CheckedPath<"write">, terms: Terms): Promise<void> {
-  async function move(): Promise<void> {
+  return terms.usage.inTurn(to.guard.root, [from.relative, to.relative], async () => {
     using source = await locate(from, "parent");
     let stats = moving(from, source, terms);
     using place = await locate(to, "parent");
@@ -117,7 +117,7 @@ export function renameChecked(from: Leaving, to: CheckedPath<"write">, terms: Te
     await terms.usage.spend(change, terms.capacity, terms.signal, async () => {
       await terms.beforeChange();
       stats = moving(from, await afresh(source), terms);
-      return inFolder(to, place, terms, async (folder) => {
+      return inFolder(to, place, terms.made, async (folder) => {
         const moved = join(source.via, ...source.rest);
         if (old) {
           await using file = await open(moved, constants.O_NOFOLLOW | constants.O_NONBLOCK);
@@ -131,16 +131,11 @@ export function renameChecked(from: Leaving, to: CheckedPath<"write">, terms: Te
     });
     // Otherwise, moving a file away and back would make it the call's own, to remove without `delete`.
     if (!isOwn(terms, from, stats)) terms.made.delete(to.relative);
-  }
-  // Always in one order, so that two moves cannot wait for each other.
-  const [first = "", second] = [
-    ...new Set([from, to].map(({ guard, relative }) => join(guard.root, relative))),
-  ].sort();
-  return terms.usage.inTurn(first, second === undefined ? move : () => terms.usage.inTurn(second, move));
+  });
 }
 
 export function removeChecked(path: Leaving, terms: Terms): Promise<void> {
-  return terms.usage.inTurn(join(path.guard.root, path.relative), async () => {
+  return terms.usage.inTurn(path.guard.root, [path.relative], async () => {
     using place = await locate(path, "parent");
     const next = leaving(path, place, terms);
     if (!next.isDirectory()) checkRegular(next, path.relative);
@@ -169,10 +164,10 @@ export function replaced(path: CheckedPath, { rest, next, stats }: Place): Stats
 }
 
 /** Makes the folders on the way, and has `put` place the file in the last. It notes what is new as the call's own. */
-async function inFolder(
+export async function inFolder(
   path: CheckedPath,
   place: Place,
-  terms: Terms,
+  made: Terms["made"],
   put: (folder: Place) => Promise<Stats>,
 ): Promise<void> {
   if (place.rest.length > 1) {
@@ -180,24 +175,26 @@ async function inFolder(
     try {
       await mkdir(target);
       const folder = path.relative.split("/").slice(0, 1 - place.rest.length);
-      terms.made.set(folder.join("/"), stampOf(await lstat(target)));
+      made.set(folder.join("/"), stampOf(await lstat(target)));
     } catch (error) {
       if (systemCode(error) !== "EEXIST") throw error;
     }
     using below = await descend(path, place);
-    return await inFolder(path, below, terms, put);
+    return await inFolder(path, below, made, put);
   }
   const old = replaced(path, place);
-  const stays = !old || isOwn(terms, path, old);
+  const stays = !old || isOwn({ made }, path, old);
   const stats = await put(place);
-  if (stays) terms.made.set(path.relative, stampOf(stats));
+  if (stays) made.set(path.relative, stampOf(stats));
 }
 
 /** Readies a file to take the place of `old`. */
-async function succeed(old: Stats, file: FileHandle, lasting: boolean): Promise<void> {
-  // Only a privileged host can give a file away; any other becomes its owner.
-  await file.chown(old.uid, old.gid).catch(() => {});
-  await file.chmod(old.mode & 0o777);
+async function succeed(old: Stats | undefined, file: FileHandle, lasting: boolean): Promise<void> {
+  if (old) {
+    // Only a privileged host can give a file away; any other becomes its owner.
+    await file.chown(old.uid, old.gid).catch(() => {});
+    await file.chmod(old.mode & 0o777);
+  }
   if (lasting) await file.datasync();
 }
 
@@ -208,19 +205,29 @@ async function writeIn(path: CheckedPath, place: Place, content: Content, lastin
     const size = (old?.size ?? 0) + content.bytes.length;
     return Object.assign(await writeInPlace(path, target, content), { size });
   }
-  const draft = join(place.via, draftPrefix + randomHex(16));
+  const { name, stats } = await writeDraft(place.via, content.bytes, old, lasting && !!old);
+  await rename(join(place.via, name), target).catch(async (error: unknown) => {
+    await rm(join(place.via, name), { force: true });
+    throw error;
+  });
+  return stats;
+}
+
+/** Writes a file under a name that no skill can use, ready to take the place of `old`. */
+export async function writeDraft(
+  folder: string,
+  bytes: Uint8Array,
+  old: Stats | undefined,
+  lasting: boolean,
+) {
+  const name = draftPrefix + randomHex(16);
   try {
-    let stats: Stats;
-    {
-      await using file = await open(draft, "wx", old ? 0o600 : 0o666);
-      await file.writeFile(content.bytes);
-      if (old) await succeed(old, file, lasting);
-      stats = fstatSync(file.fd);
-    }
-    await rename(draft, target);
-    return stats;
+    await using file = await open(join(folder, name), "wx", old ? 0o600 : 0o666);
+    await file.writeFile(bytes);
+    await succeed(old, file, lasting);
+    return { name, stats: fstatSync(file.fd) };
   } catch (error) {
-    await rm(draft, { force: true });
+    await rm(join(folder, name), { force: true });
     throw error;
   }
 }
