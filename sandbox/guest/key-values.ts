@@ -23,9 +23,13 @@ interface Line {
 }
 
 function writesItsKey(key: string): Error {
-  return failure("invalid_input", `The function given to kv.update writes ${JSON.stringify(key)} itself.`, {
-    hint: "Only return the new value. The update stores it.",
-  });
+  return failure(
+    "invalid_input",
+    `kv.update cannot end, since this call writes ${JSON.stringify(key)} during it.`,
+    {
+      hint: "Have its function only return the new value, and await the update before you write the key again.",
+    },
+  );
 }
 
 /** `ctx.kv`. */

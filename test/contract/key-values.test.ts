@@ -93,7 +93,7 @@ test.each(["isolate", "worker"])("update in the %s runtime", async (kind) => {
   expect(await ask(runtime, "crossed", {}, { session })).toEqual({ value: 11, runs: 2 });
   const codes = ["own", "invalid_input", "invalid_input", "invalid_input"];
   expect(await ask(runtime, "mistakes", {}, { session })).toEqual(codes);
-  const refusal = 'The function given to kv.update writes "n" itself.';
+  const refusal = 'kv.update cannot end, since this call writes "n" during it.';
   expect(await ask(runtime, "circular", {}, { session, user: "other" })).toEqual([
     [refusal, refusal],
     "free",

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import fs, { readdirSync, rmSync, writeFileSync } from "node:fs";
+import fs, { linkSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
@@ -38,7 +38,10 @@ async function dieAtDraft(nth: number) {
   const restart = async () => {
     await (await start({ home, workspace, logger: quiet })).close();
     expect(readdirSync(join(home, "hosts"))).toEqual([]);
-    return contentsOf(workspace);
+    const entries = Object.entries(contentsOf(workspace));
+    return Object.fromEntries(
+      entries.map(([name, text]) => [name.replace(/^\.unsaved-\w+-/, "unsaved "), text]),
+    );
   };
   return { workspace, restart };
 }
@@ -52,7 +55,13 @@ jailTest.each([1, 2, 3])("the next host finishes the changes of one that died at
 jailTest("a dead host's changes do not undo what was written since", async () => {
   const { workspace, restart } = await dieAtDraft(1);
   writeFileSync(join(workspace, "b"), "newer");
-  expect(await restart()).toMatchObject({ a: "1", b: "newer", gone: "4" });
+  expect(await restart()).toEqual({ ...after, b: "newer", "unsaved b": "1", gone: "4" });
+});
+
+jailTest("a dead host's changes do not bring back a file that was removed since", async () => {
+  const { workspace, restart } = await dieAtDraft(1);
+  rmSync(join(workspace, "b"));
+  expect(await restart()).toEqual({ ...after, b: undefined, "unsaved b": "1", gone: "4" });
 });
 
 jailTest("a dead host's removals are not made once a draft is lost", async () => {
@@ -95,6 +104,23 @@ jailTest("a disk that fills up half-way leaves the workspace as it was", async (
   });
   const { error } = await run("mkdir d; for name in a d/m z; do echo mine >> $name; done");
   expect([error?.code, contentsOf(workspace)]).toEqual(["quota_exceeded", { a: "old" }]);
+});
+
+jailTest.each([
+  ["sed -i s/1/2/ a b", { a: "2", b: "2" }],
+  ["rm a b", {}],
+])("`%s` works on two hard links of one file", async (command, expected) => {
+  const { runtime, workspace } = await startWith({ a: "1" });
+  linkSync(join(workspace, "a"), join(workspace, "b"));
+  const { meta } = await (await installTool(runtime, everything))(command);
+  const { result } = await runtime.approvals.approve(meta.approvalId!);
+  expect([result?.error, contentsOf(workspace)]).toEqual([undefined, expected]);
+});
+
+jailTest("a folder alone makes a new user's workspace", async () => {
+  const run = await installTool(await start({ logger: quiet }), { read: ["**"], write: ["**"] });
+  expect((await run("mkdir reports", { user: "new" })).error).toBeUndefined();
+  expect((await run("test -d reports", { user: "new" })).exitCode).toBe(0);
 });
 
 jailTest("the audit lists the folders and files that a script was shown, and each change", async () => {

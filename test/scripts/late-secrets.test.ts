@@ -1,6 +1,7 @@
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
+import { draftNameFor } from "../../src/kernel/capabilities/files/names.ts";
 import { heldApi } from "../support/held-api.ts";
 import { jailTest } from "../support/jail.ts";
 import { contentsOf, installScript, startWith } from "./support.ts";
@@ -39,7 +40,7 @@ jailTest("a granted file that arrives during the call may be told", async () => 
   expect(told).toEqual({ code: undefined, ways: ["network", "result", "log", "file"] });
 });
 
-jailTest.each(["d/.env", "d/tls.key", "d/new/.env", "d/.ssh/id"])(
+jailTest.each(["d/.env", "d/tls.key", "d/new/.env", "d/.ssh/id", `d/${draftNameFor("d/.env")}`])(
   "nothing of %s gets out when it arrives during the call",
   async (path) => expect(await telling(path, adding(path))).toEqual({ code: "conflict", ways: [] }),
 );
@@ -52,10 +53,25 @@ jailTest("a hidden file that is saved anew under another name stops the call too
   expect(await telling("d/.env.tmp", save, { "d/.env": "old" })).toEqual({ code: "conflict", ways: [] });
 });
 
-jailTest.each([".env", "d/.env", "d/.git/new"])(
-  "a write to %s, which it cannot see, does not stop a script",
+jailTest.each([".env", "d/.env", "d/.git/new", `d/${draftNameFor("d/b")}`])(
+  "a write to %s, which hides nothing new, does not stop a script",
   async (path) => {
     const { code } = await telling("d/a", adding(path), { "d/.env": "old", "d/.git/config": "" });
     expect(code).toBeUndefined();
   },
 );
+
+jailTest("ordinary folders that come and go do not stop a script", async () => {
+  const { runtime, workspace } = await startWith({ "d/a": "a" });
+  const script = "for n in {1..40}; do echo >&2 $n; sleep 0.01; done; echo 1";
+  await installScript(runtime, "talk", "main.sh", script, { capabilities: { fs: { read: ["d/**"] } } });
+  const job = join(workspace, "d/job");
+  let there = false;
+  const churn = setInterval(() => {
+    there = !there;
+    if (there) mkdirSync(job);
+    else rmSync(job, { recursive: true });
+  });
+  onTestFinished(() => clearInterval(churn));
+  expect((await runtime.invoke("talk", {})).error).toBeFalsy();
+});

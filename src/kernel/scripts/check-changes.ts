@@ -6,7 +6,7 @@ import { checkFileSize, failure, restated, systemCode } from "../capabilities/fi
 import type { CheckedPath } from "../capabilities/files/guard.ts";
 import { locate, type Place } from "../capabilities/files/locate.ts";
 import { quoted } from "../capabilities/files/names.ts";
-import { changedMeanwhile, markOf, type Step } from "../capabilities/files/plan.ts";
+import { changedMeanwhile, type Step } from "../capabilities/files/plan.ts";
 import { replaced } from "../capabilities/files/write.ts";
 import type { Written } from "./changes.ts";
 import { type Sorted, type Surroundings, withFolders } from "./outcome-files.ts";
@@ -18,7 +18,6 @@ export interface Change {
   resolved: string;
   /** The path itself, or the file or folder that makes way for it. Nothing can be looked at behind that. */
   near: CheckedPath;
-  was?: string | undefined;
   old?: Stats | undefined;
   file?: Written;
 }
@@ -40,8 +39,7 @@ export async function checkChanges({ removals, folders, writes }: Sorted, around
       await access(place.via, constants.W_OK);
       const resolved = place.resolved + path.slice(near.relative.length);
       if (resolved !== path && obstacle) guard.check("write", resolved);
-      const there = near.relative === path && place.rest.length === 1 ? place.next : undefined;
-      return { op, path, resolved, near, was: markOf(there), old: obstacle ? undefined : there };
+      return { op, path, resolved, near, old: !obstacle && place.rest.length === 1 ? place.next : undefined };
     } catch (cause) {
       // A workspace is made by its first write.
       if (systemCode(cause) === "ENOENT") return { op, path, resolved: path, near };

@@ -1,13 +1,8 @@
 import { readFile } from "node:fs/promises";
-import { posix } from "node:path";
+import { join, posix } from "node:path";
 import { restated } from "../capabilities/files/failures.ts";
-import {
-  carryOut,
-  changedMeanwhile,
-  firstChanged,
-  type Plan,
-  removeDrafts,
-} from "../capabilities/files/plan.ts";
+import { draftNameFor } from "../capabilities/files/names.ts";
+import { carryOut, checkPlan, markOf, type Plan, removeDrafts } from "../capabilities/files/plan.ts";
 import { locateToWrite, writeDraft } from "../capabilities/files/write.ts";
 import { openAreas } from "../capabilities/records/fs.ts";
 import { type Change, checkChanges } from "./check-changes.ts";
@@ -24,23 +19,23 @@ export function commit(sorted: Sorted, around: Surroundings, accept: () => Promi
     const plan: Plan = { root: guard.root, steps: [] };
     // A power loss must not leave an empty file in place of the only copy.
     const lasting = changes.some(({ old }) => old?.isFile());
+    await using held = new AsyncDisposableStack();
     try {
       for (const change of changes) {
-        const { op, resolved: path, was } = change;
-        plan.steps.push({ op, path, was, draft: await draftOf(change, lasting) });
+        const { op, resolved: path, old } = change;
+        plan.steps.push({ op, path, was: markOf(old), draft: await draftOf(change, lasting) });
       }
-      const changed = firstChanged(plan);
-      if (changed !== undefined) throw changedMeanwhile(changed);
-      await using _kept = await areas.keep(plan);
-      await carryOut(plan, (index) => {
-        const { op, path, file } = changes[index] as Change;
-        broker.record({ op, area: "workspace", path });
-        broker.fileBytes += file?.size ?? 0;
-      });
+      checkPlan(plan);
+      held.use(await areas.keep(plan));
     } catch (error) {
       await removeDrafts(plan);
       throw error;
     }
+    await carryOut(plan, (index) => {
+      const { op, path, file } = changes[index] as Change;
+      broker.record({ op, area: "workspace", path });
+      broker.fileBytes += file?.size ?? 0;
+    });
   }
   const paths = [...sorted.removals, ...sorted.folders, ...sorted.writes.map(({ path }) => path)];
   return usage.inTurn(guard.root, paths, async () => {
@@ -49,12 +44,17 @@ export function commit(sorted: Sorted, around: Surroundings, accept: () => Promi
   });
 }
 
-/** Puts a file's new content in the last folder on its way that exists. Returns the draft's path. */
-async function draftOf({ file, near, old, path }: Change, lasting: boolean): Promise<string | undefined> {
-  if (!file) return undefined;
+/** Makes the workspace if need be, and puts a file's new content in the last folder on its way that exists. Returns the draft's path. */
+async function draftOf(
+  { op, file, near, old, path, resolved }: Change,
+  lasting: boolean,
+): Promise<string | undefined> {
+  if (op === "fs.remove") return undefined;
   try {
     using place = await locateToWrite(near);
-    const { name } = await writeDraft(place.via, await readFile(file.source), old, lasting);
+    if (!file) return undefined;
+    const name = draftNameFor(resolved);
+    await writeDraft(join(place.via, name), await readFile(file.source), old, lasting);
     return posix.join(place.resolved, ...place.rest.map(() => ".."), name);
   } catch (error) {
     throw restated(error, path);

@@ -101,7 +101,7 @@ export async function runScript(call: ScriptCall): Promise<Outcome> {
       throw error;
     });
   const send: Ask = async (op, args, bytes) => {
-    if (op === "fetch") await screened();
+    if (op !== "fetch.read") await screened();
     return ask(op, args, bytes);
   };
   const proxy =

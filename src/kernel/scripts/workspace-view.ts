@@ -6,7 +6,7 @@ import type { Limits } from "../../model/policy.ts";
 import { maxTempEntries } from "../capabilities/files/areas.ts";
 import { systemCode } from "../capabilities/files/failures.ts";
 import type { PathGuard } from "../capabilities/files/guard.ts";
-import { draftPrefix, quoted } from "../capabilities/files/names.ts";
+import { isPlainDraft, quoted } from "../capabilities/files/names.ts";
 import { type EntryKind, type Listing, listingOf } from "./listings.ts";
 
 /** Each overlay costs a mount. Folders beyond this many are copied. */
@@ -52,13 +52,14 @@ export class WorkspaceView {
   /** Throws if something to hide has come into an overlay. A replaced file counts, since it came under another name. */
   async checkStillHidden(signal: AbortSignal): Promise<void> {
     const now = new WorkspaceView(this.#guard, this.#limits);
+    now.overlays.push(...this.overlays);
     await now.#walk(
       this.overlays.map((top) => [top, true, true]),
       signal,
     );
     const closed = this.#guard.closedBelow();
     for (const [folder, name] of now.hidden) {
-      if (`${name}`.startsWith(draftPrefix) || closed.includes(below(folder, `${name}`))) continue;
+      if (isPlainDraft(`${name}`) || closed.includes(below(folder, `${name}`))) continue;
       if (this.#hiddenMarks.has(this.#markOf([folder, name]))) continue;
       // The name is not the caller's to know either.
       throw new SkillcellError(
@@ -145,11 +146,15 @@ export class WorkspaceView {
 
   /** An overlay's folder that cannot be listed is hidden, since nobody knows what it holds. */
   async #list(folder: string, laid: boolean): Promise<Listing | undefined> {
-    const listing = await Promise.try(listingOf, join(this.#guard.root, folder)).catch(() => undefined);
+    const listing = await Promise.try(listingOf, join(this.#guard.root, folder)).catch((error: unknown) =>
+      /^ENO(ENT|TDIR)$/.test(systemCode(error)) ? undefined : null,
+    );
+    // One that has just gone holds nothing, but an overlay follows its own folder wherever that is moved.
+    const hide = listing === null || this.overlays.includes(folder);
     if (listing) this.#listings.set(folder, listing);
-    else if (laid)
+    else if (laid && hide)
       this.hidden.push([posix.dirname(folder).replace(/^\.$/, ""), Buffer.from(posix.basename(folder))]);
-    return listing;
+    return listing ?? undefined;
   }
 
   #copy(path: string): void {

@@ -1,5 +1,6 @@
 import { invalid } from "../../../model/arguments.ts";
 import { SkillcellError } from "../../../model/errors.ts";
+import { randomHex } from "../../../model/ids.ts";
 import { shorten } from "../../../model/text.ts";
 
 const maxPathLength = 1024;
@@ -11,6 +12,12 @@ const windowsAlias = /[:<>"|?*]|[. ]$|~\d|^(con|prn|aux|nul|com\d|lpt\d|conin\$|
 
 /** The start of the name under which a file is written before it takes its place. */
 export const draftPrefix = ".skillcell-draft-";
+
+/** A script can see a draft in a folder that it is granted whole. The name tells whether wildcards would grant its content. */
+export const draftNameFor = (path: string): string =>
+  `${draftPrefix}${/(^|\/)\./.test(path) ? "hidden" : "plain"}-${randomHex(16)}`;
+
+export const isPlainDraft = (name: string): boolean => name.startsWith(`${draftPrefix}plain-`);
 
 /** Text from a skill, made short and plain enough for a message. */
 export function quoted(text: string): string {

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, type Stats } from "node:fs";
 import { lstat, mkdir, readFile, rename, rm, rmdir, unlink } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { SkillcellError } from "../../../model/errors.ts";
 import { restated, systemCode } from "./failures.ts";
 import { linkRefusal, PathGuard } from "./guard.ts";
@@ -8,7 +8,7 @@ import { locate } from "./locate.ts";
 import { quoted } from "./names.ts";
 import { inFolder } from "./write.ts";
 
-/** One change that the grant allows. `path` has no links in it, and `was` is the `markOf` what the check found there. */
+/** One change that the grant allows. `path` has no links in it, and `was` is the `markOf` what the step expects there. */
 export interface Step {
   op: "fs.remove" | "fs.mkdir" | "fs.write";
   path: string;
@@ -26,9 +26,9 @@ export interface Plan {
   steps: Step[];
 }
 
-/** A folder's times also move when a draft is put in it. */
+/** The plan's own steps move a folder's times, and the change time of a file that has another hard link. */
 export const markOf = (stats: Stats | undefined): string | undefined =>
-  stats && (stats.isDirectory() ? `${stats.ino}` : `${stats.ino} ${stats.ctimeMs} ${stats.size}`);
+  stats && (stats.isDirectory() ? `${stats.ino}` : `${stats.ino} ${stats.mtimeMs} ${stats.size}`);
 
 function markAt(path: string): string | undefined {
   try {
@@ -38,63 +38,74 @@ function markAt(path: string): string | undefined {
   }
 }
 
-export function changedMeanwhile(
-  path: string,
-  hint = "None of the script's changes were kept. Run it again.",
-): SkillcellError {
+export function changedMeanwhile(path: string): SkillcellError {
   return new SkillcellError("conflict", `Another writer changed ${quoted(path)} while the script ran.`, {
-    hint,
+    hint: "None of the script's changes were kept. Run it again.",
     retryable: true,
   });
 }
 
-/** The first path that another writer has changed since it was checked. */
-export function firstChanged({ root, steps }: Plan): string | undefined {
-  return steps.find(({ op, path, was }) => {
-    const now = op === "fs.mkdir" ? undefined : markAt(join(root, path));
-    return now !== undefined && now !== was;
-  })?.path;
+/** Throws if another writer has changed a path since it was checked. No step may have been taken. */
+export function checkPlan({ root, steps }: Plan): void {
+  // Only a path's first step expects what is there now.
+  for (const [path, [first]] of Map.groupBy(steps, (step) => step.path))
+    if (first?.op !== "fs.mkdir" && markAt(join(root, path)) !== first?.was) throw changedMeanwhile(path);
 }
 
+/**
+ * Goes on past a step that fails, since earlier ones may have removed what the drafts hold. The failed step's draft is
+ * kept under a name that is not swept, and nothing more is removed.
+ */
 export async function carryOut({ root, steps }: Plan, onDone?: (index: number) => void): Promise<void> {
   const guard = new PathGuard(root);
+  let fault: unknown;
   for (const [index, step] of steps.entries()) {
-    await take(step, guard).catch((error: unknown) => {
-      throw restated(error, step.path);
-    });
-    onDone?.(index);
+    if (fault && step.op === "fs.remove") continue;
+    try {
+      if (await take(step, guard)) onDone?.(index);
+    } catch (error) {
+      fault ??= restated(error, step.path);
+      if (!step.draft) continue;
+      const name = `.unsaved-${step.draft.slice(-8)}-${basename(step.path).slice(-50)}`;
+      await rename(join(root, step.draft), join(root, dirname(step.draft), name)).catch(() => {});
+    }
   }
+  if (!fault) return;
+  if (!(fault instanceof SkillcellError)) throw fault;
+  throw new SkillcellError(fault.code, fault.message, {
+    hint: "Only some of the script's changes were made. What it could not write is in files named .unsaved-*.",
+  });
 }
 
-async function take(step: Step, guard: PathGuard): Promise<void> {
+/** Returns false if there was nothing to do. */
+async function take(step: Step, guard: PathGuard): Promise<boolean> {
   const path = guard.check("write", step.path);
   using place = await locate(path, "parent");
   if (place.resolved !== step.path) throw linkRefusal(path);
   const now = place.rest.length === 1 ? place.next : undefined;
   if (step.op === "fs.remove") {
     // What another writer has put there since is theirs.
-    if (!now || markOf(now) !== step.was) return;
-    return await (now.isDirectory() ? rmdir : unlink)(join(place.via, ...place.rest)).catch(
-      (error: unknown) => {
-        if (systemCode(error) !== "ENOTEMPTY") throw error;
-      },
+    if (!now || markOf(now) !== step.was) return false;
+    return await (now.isDirectory() ? rmdir : unlink)(join(place.via, ...place.rest)).then(
+      () => true,
+      (error: unknown) => systemCode(error) !== "ENOTEMPTY" && Promise.reject(error),
     );
   }
-  if (step.op === "fs.mkdir" && now?.isDirectory()) return;
-  if (now && markOf(now) !== step.was)
-    throw changedMeanwhile(step.path, "Only some of the script's changes were kept. The audit lists them.");
+  if (step.op === "fs.mkdir" && now?.isDirectory()) return true;
+  if (markOf(now) !== step.was) throw changedMeanwhile(step.path);
   await inFolder(path, place, new Map(), async ({ via, rest }) => {
     const target = join(via, ...rest);
     await (step.draft ? rename(join(guard.root, step.draft), target) : mkdir(target));
     return lstat(target);
   });
+  return true;
 }
 
 export async function removeDrafts({ root, steps }: Plan): Promise<void> {
   for (const { draft } of steps) if (draft) await rm(join(root, draft), { force: true });
 }
 
-/** Takes the steps that a dead host left, unless someone has since changed a file that they would replace. */
+/** Takes the steps that a dead host left. */
 export async function finishPlan(file: string): Promise<void> {
   let plan: Plan;
   try {
@@ -105,11 +116,8 @@ export async function finishPlan(file: string): Promise<void> {
     throw error;
   }
   const { root } = plan;
-  const left = plan.steps.filter(({ draft }) => !draft || existsSync(join(root, draft)));
-  const pending = new Set(left);
+  const left = new Set(plan.steps.filter(({ draft }) => !draft || existsSync(join(root, draft))));
   // An old draft is removed as abandoned. Its step was not taken, so a move's source must stay.
-  const lost = plan.steps.some((step) => !pending.has(step) && markAt(join(root, step.path)) === step.was);
-  if (!lost && !firstChanged({ root, steps: left.filter(({ draft }) => draft) }))
-    await carryOut({ root, steps: left });
-  await removeDrafts(plan);
+  const lost = plan.steps.some((step) => !left.has(step) && markAt(join(root, step.path)) === step.was);
+  await carryOut({ root, steps: [...left].filter(({ op }) => !lost || op !== "fs.remove") });
 }

@@ -2,11 +2,10 @@ import { constants, fstatSync, type Stats } from "node:fs";
 import { type FileHandle, lstat, mkdir, open, rename, rm, rmdir, unlink } from "node:fs/promises";
 import { join } from "node:path";
 import type { Args } from "../../../../sandbox/protocol/requests.ts";
-import { randomHex } from "../../../model/ids.ts";
 import { checkFileSize, checkRegular, failure, systemCode } from "./failures.ts";
 import type { CheckedPath } from "./guard.ts";
 import { descend, locate, type Place } from "./locate.ts";
-import { draftPrefix } from "./names.ts";
+import { draftNameFor } from "./names.ts";
 import type { Capacity, Usage } from "./usage.ts";
 
 /** What a change of a folder answers to. */
@@ -205,29 +204,29 @@ async function writeIn(path: CheckedPath, place: Place, content: Content, lastin
     const size = (old?.size ?? 0) + content.bytes.length;
     return Object.assign(await writeInPlace(path, target, content), { size });
   }
-  const { name, stats } = await writeDraft(place.via, content.bytes, old, lasting && !!old);
-  await rename(join(place.via, name), target).catch(async (error: unknown) => {
-    await rm(join(place.via, name), { force: true });
+  const draft = join(place.via, draftNameFor(place.resolved));
+  const stats = await writeDraft(draft, content.bytes, old, lasting && !!old);
+  await rename(draft, target).catch(async (error: unknown) => {
+    await rm(draft, { force: true });
     throw error;
   });
   return stats;
 }
 
-/** Writes a file under a name that no skill can use, ready to take the place of `old`. */
+/** Writes a file that is ready to take the place of `old`. */
 export async function writeDraft(
-  folder: string,
+  draft: string,
   bytes: Uint8Array,
   old: Stats | undefined,
   lasting: boolean,
-) {
-  const name = draftPrefix + randomHex(16);
+): Promise<Stats> {
   try {
-    await using file = await open(join(folder, name), "wx", old ? 0o600 : 0o666);
+    await using file = await open(draft, "wx", old ? 0o600 : 0o666);
     await file.writeFile(bytes);
     await succeed(old, file, lasting);
-    return { name, stats: fstatSync(file.fd) };
+    return fstatSync(file.fd);
   } catch (error) {
-    await rm(join(folder, name), { force: true });
+    await rm(draft, { force: true });
     throw error;
   }
 }
