@@ -1,3 +1,4 @@
+import { globSync, readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
@@ -5,15 +6,46 @@ import { defineConfig } from "vitest/config";
 for (const name of Object.keys(process.env))
   if (/^((https?|all|no)_proxy|NODE_USE_ENV_PROXY)$/i.test(name)) delete process.env[name];
 
+const all = "test/**/*.test.ts";
+/** These change a process for good: a library keeps the clock or the module that it first saw, and so does the host. */
+const lasting =
+  /useFakeTimers|setSystemTime|vi\.mock\(|stubEnv|stubGlobal|syncBuiltinESMExports|\.register\(\)/;
+const apart = globSync(all).filter((file) => lasting.test(readFileSync(file, "utf8")));
+
+const common = {
+  testTimeout: 60_000,
+  hookTimeout: 60_000,
+  // The default of one second fails on a busy machine.
+  expect: { poll: { timeout: 30_000 } },
+};
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
-    globalSetup: ["test/support/build.ts"],
-    // Most tests wait for processes, so even two cores have room for two files at a time.
-    maxWorkers: Math.max(2, availableParallelism() - 1),
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
-    // The default of one second fails on a busy machine.
-    expect: { poll: { timeout: 30_000 } },
+    globalSetup: ["test/support/whole-run.ts"],
+    // Most tests wait for other processes, so there is room for more files than cores.
+    maxWorkers: availableParallelism() + 2,
+    // A shared one would give "together" the other project's copies of the host's modules too.
+    sharedViteServer: false,
+    projects: [
+      { test: { ...common, name: "apart", include: apart } },
+      {
+        test: {
+          ...common,
+          name: "together",
+          include: [all],
+          exclude: apart,
+          isolate: false,
+          setupFiles: ["test/support/each-file.ts"],
+          // Node loads the host itself, once a process.
+          server: {
+            deps: {
+              external: [
+                new RegExp(`^${RegExp.escape(import.meta.dirname)}/(src/(?!console/)|sandbox/protocol/)`),
+              ],
+            },
+          },
+        },
+      },
+    ],
   },
 });

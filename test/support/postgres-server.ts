@@ -17,10 +17,21 @@ export const initdb = [
 // PostgreSQL refuses to run as root; 65534 is "nobody".
 export const account = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
 
+/** A new data folder. A run of the tests makes one first, since copying that takes a tenth as long as initdb. */
+export function newCluster(): string {
+  const data = mkdtempSync(join(tmpdir(), "skillcell-postgres-"));
+  if (account) chownSync(data, account.uid, account.gid);
+  const template = process.env.SKILLCELL_TEST_CLUSTER;
+  const flags = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"];
+  if (template) execFileSync("cp", ["-R", `${template}/.`, data], { ...account, cwd: data });
+  else execFileSync(realpathSync(initdb ?? "initdb"), [...flags, data], { ...account, cwd: data });
+  return data;
+}
+
 /** A throwaway server on loopback. */
 export class Postgres {
   readonly #programs = dirname(realpathSync(initdb ?? "initdb"));
-  readonly #data = mkdtempSync(join(tmpdir(), "skillcell-postgres-"));
+  readonly #data = newCluster();
   readonly #options = { ...account, cwd: this.#data };
   readonly #port: number;
   readonly #durable: boolean;
@@ -30,9 +41,6 @@ export class Postgres {
   constructor(port: number, { durable = false } = {}) {
     this.#durable = durable;
     this.#port = port;
-    if (account) chownSync(this.#data, account.uid, account.gid);
-    const flags = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"];
-    execFileSync(join(this.#programs, "initdb"), [...flags, this.#data], this.#options);
   }
 
   async start(): Promise<void> {
