@@ -87,6 +87,21 @@ describe.each(databases)("a host is killed, on %s", (kind) => {
     expect(writes()).toEqual([1, 0]);
   });
 
+  test("a repeat that arrives while its user is being deleted does not run once the key has gone", async () => {
+    const { runtime, api, serveApart, writes } = await ledgerHost(kind);
+    const { caller, child } = await serveApart();
+    caller("POST /v1/skills/pay/invoke", { input: { hold: "during" }, idempotencyKey: "k" }).catch(() => {});
+    await eventually(() => expect(api.count("/held")).toBe(1));
+    child.kill("SIGSTOP");
+    api.release();
+    const deleting = runtime.tenants.deleteUser("default", "local");
+    await expect.poll(async () => (await hostOf(runtime).tenants.get("default")).leaving).toHaveLength(1);
+    const repeat = await runtime.invoke("pay", { hold: "during" }, keyed());
+    await deleting;
+    child.kill("SIGKILL");
+    expect([repeat.error?.code, writes()]).toEqual(["cancelled", [1, 0]]);
+  });
+
   test("a host that only stalls never repeats an effect or adds an ending", async () => {
     const { runtime, api, serveApart, writes } = await ledgerHost(kind);
     const { caller, child } = await serveApart();

@@ -26,7 +26,7 @@ interface IdempotencyParts {
   settle(callId: string): Promise<unknown>;
   /** Goes on with the run if its host is gone. */
   attend(runId: string): Promise<unknown>;
-  deletions: { since(owner: Owner): () => Promise<boolean> };
+  deletions: { since(owner: Owner): Promise<() => Promise<boolean>> };
   closed(): SkillcellError | undefined;
   fingerprintKey: Buffer;
 }
@@ -76,13 +76,12 @@ export class Idempotency {
     const name = checkLabel("idempotency key", call.options.idempotencyKey);
     const key = { tenant: call.tenant, user_id: call.user, name };
     const { openCalls, closed, deletions } = this.#parts;
-    const wasDeleted = deletions.since(call);
-    let hasWaited = false;
+    const wasDeleted = await deletions.since(call);
     for (let pauseMs = 5; ; pauseMs = Math.min(pauseMs * 2, 250)) {
       const first = await this.#find(key);
+      // The key may have gone with its owner, after its call had an effect. A record would bring their name back.
+      if (await wasDeleted()) return resultOf(call, refusal(beingDeleted()));
       if (!first) {
-        // The key may have gone with its owner, after its call had an effect. A record would bring their name back.
-        if (hasWaited && (await wasDeleted())) return resultOf(call, refusal(beingDeleted()));
         const claim = await this.#claim(key, request, call);
         if (!claim) continue;
         claim.ties.push((trx, result) => {
@@ -106,7 +105,6 @@ export class Idempotency {
       if (call.options.signal?.aborted) throw cancelledCall();
       const closing = closed();
       if (closing) throw closing;
-      hasWaited = true;
       await sleep(pauseMs);
     }
   }

@@ -152,11 +152,13 @@ export class Deletions {
     return { auditRecordsErased, workspaceRemoved: await removeTenantFiles(tenants, tenant) };
   }
 
-  /** Call it before work begins to wait. What it returns says whether the owner's deletion has begun since. */
-  since({ tenant, user }: Owner): () => Promise<boolean> {
+  /** Call it before work begins to wait. What it returns says whether the owner's deletion was under way, or has begun since. */
+  async since({ tenant, user }: Owner): Promise<() => Promise<boolean>> {
     const { db, changes } = this.#parts.store;
     const { generation } = changes;
+    const wasLeaving = isLeaving((await this.#parts.tenants.get(tenant)).leaving ?? [], user);
     return async () => {
+      if (wasLeaving) return true;
       const later = db.selectFrom("deletions").select("owner").where("generation", ">", generation);
       const theirs = later.where("owner", "=", tenant).where("member", "in", ["", memberOf(user)]);
       return (await theirs.executeTakeFirst()) !== undefined;
