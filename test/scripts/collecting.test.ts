@@ -150,6 +150,17 @@ jailTest("a change is not taken for none because another writer has just made th
   expect([(await late).error?.code, contentsOf(workspace)]).toEqual(["conflict", { log: "x" }]);
 });
 
+jailTest("a change does not bring back a file that another writer has removed", async () => {
+  const api = await heldApi();
+  const { runtime, workspace } = await startWith({ log: "old" }, { policy: api.policy });
+  const run = await installTool(runtime, { write: ["**"], net: api.manifest.capabilities.net });
+  const late = run(`printf x >> log; curl -s ${api.manifest.capabilities.net[0]}/held`);
+  await expect.poll(() => api.count("/held")).toBe(1);
+  rmSync(join(workspace, "log"));
+  api.release();
+  expect([(await late).error?.code, contentsOf(workspace)]).toEqual(["conflict", {}]);
+});
+
 jailTest("of calls that append to one file at once, each that succeeds is in it", async () => {
   const { runtime, workspace } = await startWith({ log: "" });
   const run = await installTool(runtime, { write: ["**"] });

@@ -67,7 +67,8 @@ jailTest("a dead host's changes do not bring back a file that was removed since"
 jailTest("a dead host's removals are not made once a draft is lost", async () => {
   const { workspace, restart } = await dieAtDraft(1);
   for (const name of readdirSync(workspace)) if (name.includes("-draft-")) rmSync(join(workspace, name));
-  expect(await restart()).toMatchObject({ a: "1", b: "2", gone: "4" });
+  for (const name of ["a", "b"]) writeFileSync(join(workspace, name), "newer");
+  expect(await restart()).toMatchObject({ a: "newer", b: "newer", gone: "4" });
 });
 
 /** Calls `meddle` as the second draft is opened, which is after every check. */
@@ -95,6 +96,14 @@ jailTest.each(["a", "z"])(
     expect([error?.code, contentsOf(workspace)]).toEqual(["conflict", { a: "old", [name]: "theirs" }]);
   },
 );
+
+jailTest("a file that takes a new folder's place after the check stops every change", async () => {
+  const { runtime, workspace } = await startWith({ a: "1", b: "2" });
+  const { meta } = await (await installTool(runtime, everything))("mkdir d; mv a b d");
+  atSecondDraft(() => writeFileSync(join(workspace, "d"), "theirs"));
+  const { result } = await runtime.approvals.approve(meta.approvalId!);
+  expect([result?.error?.code, contentsOf(workspace)]).toEqual(["conflict", { a: "1", b: "2", d: "theirs" }]);
+});
 
 jailTest("a disk that fills up half-way leaves the workspace as it was", async () => {
   const { runtime, workspace } = await startWith({ a: "old" });

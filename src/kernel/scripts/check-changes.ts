@@ -5,11 +5,11 @@ import { SkillcellError } from "../../model/errors.ts";
 import { checkFileSize, failure, restated, systemCode } from "../capabilities/files/failures.ts";
 import type { CheckedPath } from "../capabilities/files/guard.ts";
 import { locate, type Place } from "../capabilities/files/locate.ts";
-import { quoted } from "../capabilities/files/names.ts";
+import { quoted, withFolders } from "../capabilities/files/names.ts";
 import { changedMeanwhile, type Step } from "../capabilities/files/plan.ts";
 import { replaced } from "../capabilities/files/write.ts";
 import type { Written } from "./changes.ts";
-import { type Sorted, type Surroundings, withFolders } from "./outcome-files.ts";
+import type { Sorted, Surroundings } from "./outcome-files.ts";
 
 export interface Change {
   op: Step["op"];
@@ -57,10 +57,12 @@ export async function checkChanges({ removals, folders, writes }: Sorted, around
   };
   const checkWrite = (path: string, place: Place): void => {
     const old = replaced(guard.check("write", path), place);
+    const wasShown = view.kindOf(path) === "file" && stage.showed(path, view);
+    if (!old && wasShown) throw changedMeanwhile(path);
     if (!old) return;
     if (!guard.allows("read", path)) throw unseen(path, "add the file to capabilities.fs.read");
     checkUnchanged(path, place);
-    if (view.kindOf(path) === "file" && stage.showed(path, view)) return;
+    if (wasShown) return;
     checkFileSize(path, old.size, limits.fileBytes);
     throw unseen(path, "rename the call's file, the skill's file or the link that hid it");
   };

@@ -1,8 +1,15 @@
 import { readFile } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { restated } from "../capabilities/files/failures.ts";
-import { draftNameFor } from "../capabilities/files/names.ts";
-import { carryOut, checkPlan, markOf, type Plan, removeDrafts } from "../capabilities/files/plan.ts";
+import { draftNameFor, withFolders } from "../capabilities/files/names.ts";
+import {
+  carryOut,
+  checkPlan,
+  markOf,
+  type Plan,
+  removeDrafts,
+  type Step,
+} from "../capabilities/files/plan.ts";
 import { locateToWrite, writeDraft } from "../capabilities/files/write.ts";
 import { openAreas } from "../capabilities/records/fs.ts";
 import { type Change, checkChanges } from "./check-changes.ts";
@@ -23,7 +30,7 @@ export function commit(sorted: Sorted, around: Surroundings, accept: () => Promi
     try {
       for (const change of changes) {
         const { op, resolved: path, old } = change;
-        plan.steps.push({ op, path, was: markOf(old), draft: await draftOf(change, lasting) });
+        plan.steps.push({ op, path, was: markOf(old), ...(await draftOf(change, lasting)) });
       }
       checkPlan(plan);
       held.use(await areas.keep(plan));
@@ -38,24 +45,25 @@ export function commit(sorted: Sorted, around: Surroundings, accept: () => Promi
     });
   }
   const paths = [...sorted.removals, ...sorted.folders, ...sorted.writes.map(({ path }) => path)];
-  return usage.inTurn(guard.root, paths, async () => {
+  // The folders too, or another call could put a file in the place of one.
+  return usage.inTurn(guard.root, [...new Set(paths.flatMap(withFolders))], async () => {
     const { changes, growth } = await checkChanges(sorted, around);
     await usage.spend(growth, capacity, signal, () => apply(changes));
   });
 }
 
-/** Makes the workspace if need be, and puts a file's new content in the last folder on its way that exists. Returns the draft's path. */
+/** Makes the workspace if need be, and puts a file's new content in the last folder on its way that exists. */
 async function draftOf(
   { op, file, near, old, path, resolved }: Change,
   lasting: boolean,
-): Promise<string | undefined> {
+): Promise<Pick<Step, "draft" | "becomes"> | undefined> {
   if (op === "fs.remove") return undefined;
   try {
     using place = await locateToWrite(near);
     if (!file) return undefined;
     const name = draftNameFor(resolved);
-    await writeDraft(join(place.via, name), await readFile(file.source), old, lasting);
-    return posix.join(place.resolved, ...place.rest.map(() => ".."), name);
+    const stats = await writeDraft(join(place.via, name), await readFile(file.source), old, lasting);
+    return { draft: posix.join(place.resolved, ...place.rest.map(() => ".."), name), becomes: markOf(stats) };
   } catch (error) {
     throw restated(error, path);
   }

@@ -90,10 +90,6 @@ export async function attach({ attachments }: Sorted, ask: Ask): Promise<void> {
   for (const [name, { source }] of attachments) await ask("attach", { name }, await readFile(source));
 }
 
-/** A path, after each of the folders that lead to it. */
-export const withFolders = (path: string): string[] =>
-  path.split("/").map((_, at, names) => names.slice(0, at + 1).join("/"));
-
 async function hasSameBytes({ path, source }: Written, ask: Ask): Promise<boolean> {
   const old = await ask("fs.read", { area: "workspace", path }).catch(() => undefined);
   return old?.bytes !== undefined && (await readFile(source)).equals(old.bytes);

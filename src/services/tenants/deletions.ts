@@ -156,6 +156,7 @@ export class Deletions {
   async since({ tenant, user }: Owner): Promise<() => Promise<boolean>> {
     const { db, changes } = this.#parts.store;
     const { generation } = changes;
+    await changes.refresh();
     const wasLeaving = isLeaving((await this.#parts.tenants.get(tenant)).leaving ?? [], user);
     return async () => {
       if (wasLeaving) return true;

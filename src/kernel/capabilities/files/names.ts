@@ -19,6 +19,10 @@ export const draftNameFor = (path: string): string =>
 
 export const isPlainDraft = (name: string): boolean => name.startsWith(`${draftPrefix}plain-`);
 
+/** A path, after each of the folders that lead to it. */
+export const withFolders = (path: string): string[] =>
+  path.split("/").map((_, at, names) => names.slice(0, at + 1).join("/"));
+
 /** Text from a skill, made short and plain enough for a message. */
 export function quoted(text: string): string {
   return JSON.stringify(shorten(text, 200));

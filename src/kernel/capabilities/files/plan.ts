@@ -5,7 +5,7 @@ import { SkillcellError } from "../../../model/errors.ts";
 import { restated, systemCode } from "./failures.ts";
 import { linkRefusal, PathGuard } from "./guard.ts";
 import { locate } from "./locate.ts";
-import { quoted } from "./names.ts";
+import { quoted, withFolders } from "./names.ts";
 import { inFolder } from "./write.ts";
 
 /** One change that the grant allows. `path` has no links in it, and `was` is the `markOf` what the step expects there. */
@@ -13,8 +13,9 @@ export interface Step {
   op: "fs.remove" | "fs.mkdir" | "fs.write";
   path: string;
   was?: string | undefined;
-  /** The path of the file that holds a write's content. */
-  draft?: string | undefined;
+  /** The path of the file that holds a write's content, and that file's mark. */
+  draft?: string;
+  becomes?: string | undefined;
 }
 
 /**
@@ -28,13 +29,13 @@ export interface Plan {
 
 /** The plan's own steps move a folder's times, and the change time of a file that has another hard link. */
 export const markOf = (stats: Stats | undefined): string | undefined =>
-  stats && (stats.isDirectory() ? `${stats.ino}` : `${stats.ino} ${stats.mtimeMs} ${stats.size}`);
+  stats && (stats.isDirectory() ? "folder" : `${stats.ino} ${stats.mtimeMs} ${stats.size}`);
 
 function markAt(path: string): string | undefined {
   try {
     return markOf(lstatSync(path));
   } catch (error) {
-    if (!/^ENO(ENT|TDIR)$/.test(systemCode(error))) throw error;
+    return systemCode(error) === "ENOENT" ? undefined : "blocked";
   }
 }
 
@@ -47,9 +48,12 @@ export function changedMeanwhile(path: string): SkillcellError {
 
 /** Throws if another writer has changed a path since it was checked. No step may have been taken. */
 export function checkPlan({ root, steps }: Plan): void {
-  // Only a path's first step expects what is there now.
-  for (const [path, [first]] of Map.groupBy(steps, (step) => step.path))
-    if (first?.op !== "fs.mkdir" && markAt(join(root, path)) !== first?.was) throw changedMeanwhile(path);
+  const removed = new Set(steps.flatMap(({ op, path }) => (op === "fs.remove" ? path : [])));
+  for (const { op, path, was } of steps) {
+    if (op !== "fs.remove" && withFolders(path).some((each) => removed.has(each))) continue;
+    const now = markAt(join(root, path));
+    if (now !== was && !(op === "fs.mkdir" && now === "folder")) throw changedMeanwhile(path);
+  }
 }
 
 /**
@@ -117,7 +121,7 @@ export async function finishPlan(file: string): Promise<void> {
   }
   const { root } = plan;
   const left = new Set(plan.steps.filter(({ draft }) => !draft || existsSync(join(root, draft))));
-  // An old draft is removed as abandoned. Its step was not taken, so a move's source must stay.
-  const lost = plan.steps.some((step) => !left.has(step) && markAt(join(root, step.path)) === step.was);
+  // An old draft is removed as abandoned. Its content is then nowhere, so a move's source must stay.
+  const lost = plan.steps.some((step) => !left.has(step) && markAt(join(root, step.path)) !== step.becomes);
   await carryOut({ root, steps: [...left].filter(({ op }) => !lost || op !== "fs.remove") });
 }
