@@ -1,11 +1,12 @@
 import { globSync, readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
-import { WaitingFirst } from "./test/support/order.ts";
+import { SpreadWaiting } from "./test/support/order.ts";
 
-// The tests reach only their own servers, and name their own proxy. Every process that they start inherits this.
+// The tests reach only their own servers, and name their own proxy and authority. Every process that they start inherits this.
 for (const name of Object.keys(process.env))
-  if (/^((https?|all|no)_proxy|NODE_USE_ENV_PROXY)$/i.test(name)) delete process.env[name];
+  if (/^((https?|all|no)_proxy|NODE_USE_ENV_PROXY|NODE_EXTRA_CA_CERTS)$/i.test(name))
+    delete process.env[name];
 
 const all = "test/**/*.test.ts";
 /** These change a process for good: a library keeps the clock or the module that it first saw, and so does the host. */
@@ -25,7 +26,7 @@ export default defineConfig({
     globalSetup: ["test/support/whole-run.ts"],
     // Most tests wait for other processes, so there is room for more files than cores.
     maxWorkers: availableParallelism() + 2,
-    sequence: { sequencer: WaitingFirst },
+    sequence: { sequencer: SpreadWaiting },
     // A shared one would give "together" the other project's copies of the host's modules too.
     sharedViteServer: false,
     projects: [

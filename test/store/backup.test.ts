@@ -46,12 +46,20 @@ describe.each(databases)("from %s", (from) => {
     expect(await backup(file, source)).toMatchObject({ rows, keyFile: null });
     await restore(file, { home: folder(), database: restored, masterKey });
     await moveStore(moved, source);
-    for (const copy of [await openStore(restored), await openStore(moved)]) {
-      for (const [name, { key }] of Object.entries(tables)) {
-        const query = sql`select * from ${sql.id(name)} order by ${sql.raw(key.join())}`;
-        const read = async ({ db }: typeof store) => JSON.stringify((await query.execute(db)).rows);
-        expect(await read(copy), name).toBe(await read(store));
-      }
+    const copies = [await openStore(restored), await openStore(moved)];
+    for (const [name, { key }] of Object.entries(tables)) {
+      const query = sql`select * from ${sql.id(name)} order by ${sql.raw(key.join())}`;
+      const read = async ({ db }: typeof store) =>
+        JSON.stringify(
+          (await query.execute(db)).rows
+            .flatMap(Object.entries)
+            .map(([column, value]) => [
+              column,
+              value instanceof Uint8Array ? { bytes: Buffer.from(value).toString("hex") } : value,
+            ]),
+        );
+      const original = await read(store);
+      for (const copy of copies) expect(await read(copy), name).toBe(original);
     }
     await expect(moveStore(moved, source)).rejects.toThrow("is not empty");
   });
