@@ -31,7 +31,7 @@ import { awsSigningOf } from "./connections/aws.ts";
 import type { Connections } from "./connections/connections.ts";
 import type { Diagnosis } from "./doctor/diagnose.ts";
 import { Endings, type Verdict } from "./endings/endings.ts";
-import { OpenCalls } from "./endings/open-calls.ts";
+import { makeRunsDue, OpenCalls } from "./endings/open-calls.ts";
 import type { OpenRow } from "./endings/open-writes.ts";
 import { presenceFolderOf, presenceIn } from "./endings/presence.ts";
 import { awaitRotation } from "./endings/rotation-gate.ts";
@@ -195,10 +195,7 @@ export async function openCore(options: CoreOptions, extensions: Extensions) {
     async along(trx, { id, tenant, user_id, key }, result) {
       if (key !== null) await idempotency.keep(trx, { tenant, user_id, name: key }, id, result);
       await approvals.close(trx, id, result);
-      // A worker goes on with the run that waited for it.
-      const waiting = trx.selectFrom("run_calls").select("run_id").where("waits_for", "=", id);
-      const runs = trx.updateTable("runs").set({ due_at: Date.now() }).where("state", "=", "waiting");
-      if (result.status !== "pending") await runs.where("id", "in", waiting).execute();
+      if (result.status !== "pending") await makeRunsDue(trx, id);
     },
     ended(entry) {
       for (const observer of invoker.observers) tell(log, observer, entry);

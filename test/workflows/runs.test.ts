@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { hostOf } from "../../src/entry/library.ts";
 import { skillcell } from "../support/cli.ts";
 import { folder } from "../support/folders.ts";
@@ -73,6 +73,15 @@ describe.each(databases)("on %s", (kind) => {
     await begun.promise;
     await closing.close();
     expect((await approving).result).toMatchObject({ status: "success" });
+    expect(await runtime.calls.get(meta.callId)).toMatchObject({ status: "success", data: 42 });
+  });
+
+  test("a run is handed on at once if its host gets no further than the approved step's ending", async () => {
+    const { runtime } = await host();
+    await installWorkflow(runtime, "tidy", guarded);
+    const { meta } = await runtime.invoke("tidy");
+    vi.spyOn((await hostOf(runtime).workflows()).engine.waiting, "wake").mockResolvedValue();
+    await runtime.approvals.approve(meta.approvalId!);
     expect(await runtime.calls.get(meta.callId)).toMatchObject({ status: "success", data: 42 });
   });
 

@@ -4,7 +4,7 @@ import { entryOf } from "../../kernel/invoke/record.ts";
 import { hiddenIn } from "../../kernel/schema/conceal.ts";
 import { SkillcellError } from "../../model/errors.ts";
 import type { Result } from "../../model/result.ts";
-import type { Claim, OpenCalls } from "../endings/open-calls.ts";
+import { type Claim, makeRunsDue, type OpenCalls } from "../endings/open-calls.ts";
 import type { DirectSkills } from "../registry/direct.ts";
 import type { HoldingParts, Row } from "./held-calls.ts";
 import { rowOfCall, spent, updateRow } from "./rows.ts";
@@ -55,6 +55,7 @@ export async function runApproved(
   };
   claim.ties.push(async (trx, result) => {
     after = await updateRow(trx, vault, row, unused ? before : { state: "done", result, ...spent(held) });
+    if (held.runId && !unused && result.status !== "pending") await makeRunsDue(trx, row.call_id);
   });
   openCalls.bind(call, claim);
   const result = await parts.invoke(call, held.input);

@@ -42,6 +42,13 @@ export function wakeCalls(trx: Db, by: "id" | "run_id" | "tenant", ids: string[]
   return trx.updateTable("open_calls").set({ due_at: Date.now() }).where(by, "in", ids).execute();
 }
 
+/** Has a worker go on with the runs that wait for this call. It belongs in the transaction that stores the ending. */
+export function makeRunsDue(trx: Db, callId: string): Promise<unknown> {
+  const waiting = trx.selectFrom("run_calls").select("run_id").where("waits_for", "=", callId);
+  const runs = trx.updateTable("runs").set({ due_at: Date.now() }).where("state", "=", "waiting");
+  return runs.where("id", "in", waiting).execute();
+}
+
 export function hostDied(mayHaveActed = true): SkillcellError {
   return new SkillcellError("crashed", "The host stopped, or lost its store, while the call ran.", {
     hint: mayHaveActed ? "It may have had its effect, so check before calling again." : "Call it again.",

@@ -19,13 +19,10 @@ export class Waiting {
   /** Goes on with the runs that wait for this call. One that is still running finds out when it stops. */
   async wake(callId: string): Promise<void> {
     const engine = this.#engine;
+    // A closing host takes up no run. The call's ending has left them due for the next worker.
+    if (engine.core.invoker.closed) return;
     const rows = engine.core.store.db.selectFrom("run_calls").select("run_id");
     for (const { run_id } of await rows.where("waits_for", "=", callId).execute()) {
-      // A closing host takes up no run, so it leaves this one due for the next worker.
-      if (engine.core.invoker.closed) {
-        await this.#lookAgain(run_id, 0);
-        continue;
-      }
       const resuming = engine.background(engine.resume(run_id));
       if (!this.detach) await resuming;
     }
@@ -37,7 +34,7 @@ export class Waiting {
     const { db } = engine.core.store;
     const run = await db
       .selectFrom("runs")
-      .select(["id", "state", "tenant", "user_id", "user_id as user", "surroundings", "summary"])
+      .select(["id", "state", "tenant", "user_id", "user_id as user", "surroundings", "summary", "due_at"])
       .where("id", "=", id)
       .executeTakeFirst();
     if (!run || !engine.fits(run.surroundings)) return;
@@ -48,7 +45,9 @@ export class Waiting {
     for (const { waits_for } of awaited)
       ready ||= (await resultOfCall(engine.core, run, waits_for as string))?.status !== "pending";
     if (ready) return void (await engine.resume(id));
-    await this.#lookAgain(id, recheckMs);
+    // Unless a call's ending has made it due meanwhile.
+    const later = db.updateTable("runs").set({ due_at: Date.now() + recheckMs });
+    await later.where((eb) => eb.and({ id, state: "waiting", due_at: run.due_at })).execute();
   }
 
   /** Takes back the requests of a run that has ended, so that nobody approves a step of it. */
@@ -67,10 +66,5 @@ export class Waiting {
         if (!(error instanceof SkillcellError) || error instanceof ConnectionLost) throw error;
       }
     }
-  }
-
-  async #lookAgain(id: string, afterMs: number): Promise<void> {
-    const runs = this.#engine.core.store.db.updateTable("runs").set({ due_at: Date.now() + afterMs });
-    await runs.where("id", "=", id).where("state", "=", "waiting").execute();
   }
 }
