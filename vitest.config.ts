@@ -1,7 +1,7 @@
 import { globSync, readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
-import { SpreadWaiting } from "./test/support/order.ts";
+import { WaitingFirst } from "./test/support/order.ts";
 
 // The tests reach only their own servers, and name their own proxy and authority. Every process that they start inherits this.
 for (const name of Object.keys(process.env))
@@ -26,7 +26,7 @@ export default defineConfig({
     globalSetup: ["test/support/whole-run.ts"],
     // Most tests wait for other processes, so there is room for more files than cores.
     maxWorkers: availableParallelism() + 2,
-    sequence: { sequencer: SpreadWaiting },
+    sequence: { sequencer: WaitingFirst },
     // A shared one would give "together" the other project's copies of the host's modules too.
     sharedViteServer: false,
     projects: [
