@@ -85,6 +85,21 @@ describe.each(databases)("on %s", (kind) => {
     expect(await runtime.calls.get(meta.callId)).toMatchObject({ status: "success", data: 42 });
   });
 
+  test("so is the outer run, if its host gets no further than the inner one's ending", async () => {
+    // An inner workflow has a run of its own only if it was approved as a whole.
+    const { runtime } = await host({ approvals: { skills: ["tidy"] } });
+    await installWorkflow(runtime, "tidy", guarded);
+    await installWorkflow(runtime, "outer", { steps: { inner: { skill: "tidy" } } });
+    const { meta } = await runtime.invoke("outer");
+    const { result: inner } = await runtime.approvals.approve(meta.approvalId!);
+    const { engine } = await hostOf(runtime).workflows();
+    await engine.idle();
+    const wake = engine.waiting.wake.bind(engine.waiting);
+    vi.spyOn(engine.waiting, "wake").mockImplementationOnce(wake).mockResolvedValue();
+    await runtime.approvals.approve(inner!.meta.approvalId!);
+    expect(await runtime.calls.get(meta.callId)).toMatchObject({ status: "success" });
+  });
+
   test.each(["tidy", "outer"])("a step that waits does not run once %s has been revoked", async (name) => {
     const { runtime, wipes } = await host();
     await installWorkflow(runtime, "tidy", guarded);

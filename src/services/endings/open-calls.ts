@@ -214,6 +214,7 @@ export class OpenCalls implements Records {
     // While this host has the row, no other records an ending.
     if (!this.#claims.has(call)) await this.#store(call, workflowOf(call, entry));
     const claim = this.#claims.get(call) as Claim;
+    if (result.status !== "pending") claim.ties.push((trx) => makeRunsDue(trx, call.id));
     const records = await this.#parts.audit.recordsOf(call.tenant, call.id).catch((error: unknown) => {
       this.release(claim);
       throw error;
