@@ -29,8 +29,8 @@ export class Health {
     for (const observer of this.observers) observer(entry);
   }
 
-  /** Returns the error for a call that needed the sync. */
-  unsynced(cause: unknown): SkillcellError {
+  /** Returns the error for a call that needed the write or the sync that failed. */
+  unwritable(cause: unknown): SkillcellError {
     this.#failed(cause);
     return notWritable(cause);
   }

@@ -23,6 +23,9 @@ export class KeyRotated extends SkillcellError {
 /** PostgreSQL rolled the transaction back so that another could go on. Running it again is safe. */
 export const isDeadlock = (error: unknown): boolean => (error as { code?: string })?.code === "40P01";
 
+export const isDiskFull = (error: unknown): boolean =>
+  ["SQLITE_FULL", "53100"].includes(`${(error as { code?: string })?.code}`);
+
 /** PostgreSQL's code for a role that lacks a privilege. */
 export const notPermitted = "42501";
 

@@ -18,7 +18,7 @@ const headers = {
   authorization: `Bearer ${(await runtime.tokens.create({ role: "admin", operator: true })).token}`,
 };
 const callee = await runtime.open(skill);
-const call = () => runtime.invoke(callee, { text: "x".repeat(10_000) });
+const call = (options = {}) => runtime.invoke(callee, { text: "x".repeat(10_000) }, options);
 const health = async () => (await fetch(`${url}/healthz`)).status;
 
 for (let n = 0; n < 600; n++) await call();
@@ -27,10 +27,13 @@ const { store } = await runtime.doctor();
 writeFileSync(join(home, "filler"), Buffer.alloc(statfsSync(home).bavail * statfsSync(home).bsize));
 let result = await call();
 while (result.status === "success") result = await call();
-await call();
+// A new session is stored before the call runs, and may still fit where a record does not.
+const inSessions = [];
+for (let n = 0; n < 20; n++) inSessions.push(await call({ session: `s${n}` }));
 await sleep(1500);
 const full = {
   result,
+  codes: [...new Set(inSessions.map(({ error }) => error?.code))],
   health: await health(),
   metrics: await (await fetch(`${url}/metrics`, { headers })).text(),
 };

@@ -160,8 +160,10 @@ jailTest("a full disk shows in /healthz, the metrics and the log, and pruning en
   expect(full).toMatchObject({
     health: 503,
     result: { status: "retryable", error: { code: "unavailable" } },
+    codes: ["unavailable"],
   });
-  expect(full.metrics).toMatch(/^skillcell_calls_total\{.*code="unavailable".*\} 2$/m);
+  const counts = [...full.metrics.matchAll(/^skillcell_calls_total\{.*code="unavailable".*\} (\d+)$/gm)];
+  expect(counts.reduce((sum, [, count]) => sum + Number(count), 0)).toBe(21);
   expect(full.metrics).toMatch(/^skillcell_store_writable 0$/m);
   expect(errors).toEqual([expect.stringContaining("takes no writes")]);
   expect(pruned.records).toBeGreaterThan(600);

@@ -1,3 +1,4 @@
+import type { SkillcellError } from "../../model/errors.ts";
 import type { Result } from "../../model/result.ts";
 import type { AuditEntry } from "../audit/entry.ts";
 import type { Pin, ResolvedSkill } from "../package/resolved.ts";
@@ -29,6 +30,8 @@ export interface Records {
   end(call: Call, entry: AuditEntry, result: Result): Promise<Result | undefined> | Promise<void>;
   /** Hears what the caller was told when `end` failed. */
   unrecorded(call: Call, result: Result, error: unknown): void;
+  /** Hears that the store's disk is full, and returns what to tell the caller. */
+  unwritable(cause: unknown): SkillcellError;
 }
 
 /** All that a call asks of the features built on it. None of them can give it more than its grant. */

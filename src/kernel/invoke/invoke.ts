@@ -4,7 +4,7 @@ import { SkillcellError } from "../../model/errors.ts";
 import { instructionsOperation, levelAllows, runOperation } from "../../model/manifest.ts";
 import { codeSkill } from "../../model/names.ts";
 import type { Result } from "../../model/result.ts";
-import { ConnectionLost } from "../../store/failures.ts";
+import { ConnectionLost, isDiskFull } from "../../store/failures.ts";
 import type { Store } from "../../store/store.ts";
 import type { AuditEntry } from "../audit/entry.ts";
 import type { Broker } from "../capabilities/broker.ts";
@@ -111,6 +111,7 @@ export class Invoker {
     if (error instanceof ConnectionLost)
       this.#parts.log.error({ err: error, callId: call.id }, error.message);
     if (error instanceof SkillcellError) return refusal(error);
+    if (isDiskFull(error)) return refusal(this.#parts.records.unwritable(error));
     this.#parts.log.error({ err: error, callId: call.id }, "A call failed in the host");
     const hint = `The host's log has the cause, under call ${call.id}.`;
     return refusal(

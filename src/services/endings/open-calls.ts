@@ -130,7 +130,7 @@ export class OpenCalls implements Records {
     const claim = this.#claims.get(call) as Claim;
     claim.marked ??= this.#mark(call, claim).catch((error: unknown) => {
       // A skill that caught the failure could go on to report success.
-      call.stop(error instanceof SkillcellError ? error : this.#parts.health.unsynced(error));
+      call.stop(error instanceof SkillcellError ? error : this.#parts.health.unwritable(error));
       throw error;
     });
     return claim.marked;
@@ -151,6 +151,10 @@ export class OpenCalls implements Records {
       { kind: "call", id, at, tenant, user, ...what, status, code: error?.code },
       cause,
     );
+  }
+
+  unwritable(cause: unknown): SkillcellError {
+    return this.#parts.health.unwritable(cause);
   }
 
   /** Tries again to store the endings that the store refused. */
@@ -205,7 +209,7 @@ export class OpenCalls implements Records {
     this.release(claim);
     if (!stored) return this.#overtaken(call, entry, result);
     // A failed sync does not undo the record, so the result stands.
-    if (call.effects || waits) await store.sync().catch((error: unknown) => health.unsynced(error));
+    if (call.effects || waits) await store.sync().catch((error: unknown) => health.unwritable(error));
     return undefined;
   }
 
