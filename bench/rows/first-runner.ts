@@ -17,7 +17,8 @@ export default async function firstRunner(): Promise<Row[]> {
   const [ours, withSpare, value] = await inTurns(21, [
     alone(() => call(cold, "add", { a: 1, b: 2 }, options())),
     alone(() => call(spared, "add", { a: 1, b: 2 }, options())),
-    alone(() => run(process.execPath, ["-e", "0"])),
+    // A runner has no environment either, and some variables make Node start more slowly.
+    alone(() => run(process.execPath, ["-e", "0"], { env: {} })),
   ]);
   const peer = { name: "`node -e 0`", value };
   return [
