@@ -76,6 +76,27 @@ describe.each(databases)("on %s", (kind) => {
     expect(JSON.stringify(await runtime.audit.query())).not.toContain("leaver");
   });
 
+  test("it also ends a call whose row changes at that moment", async () => {
+    const { runtime } = await ledgerHost(kind);
+    const { callId } = (await runtime.invoke("wipe", {}, { user: "leaver" })).meta;
+    const { openCalls, store } = hostOf(runtime);
+    const add = openCalls.writes.add.bind(openCalls.writes);
+    let changed = false;
+    vi.spyOn(openCalls.writes, "add").mockImplementation(async (write) => {
+      if (write.step === "abandon" && !changed) {
+        changed = true;
+        await store.db
+          .updateTable("open_calls")
+          .set({ due_at: Date.now() + 60_000 })
+          .execute();
+      }
+      return add(write);
+    });
+    await runtime.tenants.deleteUser("default", "leaver");
+    expect(changed).toBe(true);
+    expect(await storyOf(runtime, callId)).toEqual(["call pending", "call fatal cancelled"]);
+  });
+
   test("a cancel that comes just after a workflow's ending does not change its result", async () => {
     const { runtime } = await ledgerHost(kind);
     await installWorkflow(runtime, "flow", { steps: { one: { skill: "wipe" } } });

@@ -86,9 +86,11 @@ export class Endings {
     const rows = this.#db
       .selectFrom("open_calls")
       .selectAll()
-      .where((row) => row.and(ownedBy(reach)));
-    for (const open = await rows.execute(); open.length > 0; )
-      await Promise.all(open.splice(0, rowsPerRead).map((row) => this.#end(row, cause)));
+      .where((row) => row.and(ownedBy(reach)))
+      .limit(rowsPerRead);
+    // A row that changed since it was read is not ended, and comes up again.
+    for (let open = await rows.execute(); open.length > 0; open = await rows.execute())
+      await Promise.all(open.map((row) => this.#end(row, cause)));
   }
 
   async #sweep(): Promise<void> {
