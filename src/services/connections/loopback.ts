@@ -1,15 +1,19 @@
 import { once } from "node:events";
 import { createServer, type RequestListener, type Server } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Log } from "../../kernel/invoke/log.ts";
 
 /** Fixed, because most providers want the redirect URL registered with its port. */
 export const loopbackUrl = "http://127.0.0.1:8765";
+
+const lastPageMs = 2000;
 
 /** Serves the pages for connecting in a process that runs no server: a command, MCP over stdio, or a program. */
 export class Loopback {
   readonly #listener: RequestListener;
   readonly #log: Log;
   readonly #servers = new Map<string, Promise<Server | undefined>>();
+  #answering = 0;
   #closed = false;
 
   constructor(listener: RequestListener, log: Log) {
@@ -27,11 +31,18 @@ export class Loopback {
 
   async close(): Promise<void> {
     this.#closed = true;
-    for (const server of await Promise.all(this.#servers.values())) server?.close().closeAllConnections();
+    const servers = await Promise.all(this.#servers.values());
+    // A command ends as soon as the connection is stored, which is just before the browser is told so.
+    for (const until = Date.now() + lastPageMs; this.#answering > 0 && Date.now() < until; ) await sleep(5);
+    for (const server of servers) server?.close().closeAllConnections();
   }
 
   async #open(port: string): Promise<Server | undefined> {
     const server = createServer(this.#listener).unref();
+    server.on("request", (_, outgoing) => {
+      this.#answering++;
+      outgoing.once("close", () => this.#answering--);
+    });
     try {
       await once(server.listen(Number(port), "127.0.0.1"), "listening");
       return server.on("error", (err) => this.#log.error({ err }, "A connection could not be accepted"));
