@@ -27,6 +27,12 @@ describe.concurrent("run", () => {
     expect(stderr).toMatch(/^warn: Skills run without an OS jail/);
   });
 
+  it("names a workspace that does not exist, which may be a typo", async () => {
+    const cwd = folder();
+    const { stderr } = await skillcell(home, ["run", "echo", "--workspace", "wrok"], { cwd });
+    expect(stderr).toContain(`The workspace ${join(cwd, "wrok")} does not exist.`);
+  });
+
   it("takes its arguments inline, from a file with a BOM, or from stdin", async () => {
     const results = await Promise.all([
       cli("run", "echo", "--input", '{"a":"é"}'),

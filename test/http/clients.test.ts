@@ -68,6 +68,8 @@ test("a package is published from a form", async () => {
 test("common mistakes are told their cause and remedy", async () => {
   const bare = await anyone("GET /v1/skills", undefined, { headers: { authorization: caller.token } });
   expect(bare.json.error.message).toContain("does not start with Bearer");
+  const empty = await anyone("GET /v1/skills", undefined, { headers: { authorization: "Bearer " } });
+  expect(empty.json.error.message).toBe("The request has no token.");
   expect((await caller("GET /metrics")).json.error.hint).toContain("--role admin --operator");
   const mistyped = await caller("POST /v1/skills/show/invoke", { session: 7 });
   expect(mistyped.json.error.message).toContain("session: expected string, received number");

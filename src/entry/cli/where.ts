@@ -1,4 +1,6 @@
 // Where a command acts: on the server that SKILLCELL_URL names, or else on the local home.
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { plainLog } from "../../kernel/invoke/log.ts";
 import { invalid } from "../../model/arguments.ts";
@@ -52,6 +54,8 @@ async function withOpened<Opened extends { close(): Promise<void> }, Value>(
 ): Promise<Value> {
   checkLocal(`\`${nameOf(command)}\``);
   const { policy, workspace } = command.optsWithGlobals<{ policy?: string; workspace?: string }>();
+  if (workspace && !existsSync(workspace))
+    remark(`The workspace ${resolve(workspace)} does not exist. It is made when a skill first writes there.`);
   const logger = services.includes(command.name()) ? undefined : plainLog(remark);
   const opened = await open({ policy, workspace, logger, spareRunner: false, ...options });
   try {

@@ -24,10 +24,9 @@ export function authenticate(
 ): Principal | Promise<Principal> {
   const { authorization = "" } = headers;
   if (!/^bearer /i.test(authorization)) {
-    const fault =
-      authorization === ""
-        ? "The request has no token."
-        : "The Authorization header does not start with Bearer.";
+    const fault = /^(bearer)?$/i.test(authorization)
+      ? "The request has no token."
+      : "The Authorization header does not start with Bearer.";
     throw new SkillcellError("unauthenticated", fault, {
       hint: "Send `Authorization: Bearer TOKEN`. An admin makes one with `skillcell token create`.",
     });

@@ -10,7 +10,7 @@ function describeStore({ bytes, freeBytes, bytesPerDay, daysLeft, auditDays }: D
   return [
     `The store takes ${megabytes(bytes)}, and its audit grew by ${megabytes(bytesPerDay)} in the last day.`,
     freeBytes !== undefined && `Its disk has ${megabytes(freeBytes)} free.`,
-    daysLeft !== undefined && `At this rate the disk is full in ${daysLeft} days.`,
+    daysLeft !== undefined && daysLeft <= 3650 && `At this rate the disk is full in ${daysLeft} days.`,
     auditDays === null
       ? "Audit records are kept for ever. Set retention.auditDays in the policy, or run `skillcell audit prune`."
       : `Audit records are kept for ${auditDays} days.`,
