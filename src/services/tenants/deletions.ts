@@ -197,7 +197,6 @@ export class Deletions {
       .where((eb) => eb.and({ owner, member, until: 0 }));
     if (!(await finished.executeTakeFirst())) return;
     // This host was too slow for the deletion to wait, so it clears up after its own work.
-    await this.#parts.endings.endAllOf(reach, beingDeleted());
     await store.changes.commit(
       (trx) => deleteRows(trx, reach),
       () => [owner],
