@@ -8,6 +8,7 @@ import Database from "better-sqlite3";
 import { sql } from "kysely";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { hostOf } from "../../src/entry/library.ts";
+import { ConnectionLost } from "../../src/store/failures.ts";
 import { LogSyncer } from "../../src/store/log-syncer.ts";
 import { folder } from "../support/folders.ts";
 import { jailTest } from "../support/jail.ts";
@@ -142,6 +143,17 @@ test("pruning gives the space back", async () => {
   await runtime.audit.prune({ before: Date.now() + 1 });
   const size = (name: string) => statSync(join(runtime.home, name)).size;
   expect(size("skillcell.db") + size("skillcell.db-wal")).toBeLessThan(1e6);
+});
+
+test("a repeat whose key cannot be read is told to try again, though the skill is denied by now", async () => {
+  const { runtime, writes } = await ledgerHost();
+  const pay = () => runtime.invoke("pay", {}, { idempotencyKey: "once" });
+  const first = await pay();
+  await runtime.tenants.setPolicy("default", { maxPermission: "read" });
+  vi.spyOn(hostOf(runtime).deletions, "since").mockRejectedValueOnce(new ConnectionLost(undefined));
+  expect(await pay()).toMatchObject({ status: "retryable", error: { code: "unavailable" } });
+  expect(await pay()).toMatchObject({ status: "success", meta: { callId: first.meta.callId } });
+  expect(writes()).toEqual([1, 1]);
 });
 
 jailTest("a full disk shows in /healthz, the metrics and the log, and pruning ends it", async () => {

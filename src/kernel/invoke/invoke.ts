@@ -69,7 +69,9 @@ export class Invoker {
       ending = await this.#admit(call, input);
     } catch (error) {
       if (error instanceof SkillcellError && typeof call.callee === "string") call.barred = error.about;
-      ending = this.refusalFor(call, error);
+      // Its key could not be read. A final refusal could belie what the key's first call did.
+      const unread = error instanceof SkillcellError && typeof input !== "string" && input.retryable;
+      ending = this.refusalFor(call, unread ? input : error);
     }
     // Another host may have deleted the user while the call wrote. This host must hear that before it forgets the call.
     if (call.effects) await this.#parts.store.changes.refresh()?.catch(() => {});
