@@ -93,3 +93,16 @@ function detailsOf(json: unknown, scrub: (text: string) => string): unknown {
 function present<Fields extends object>(fields: Fields): Fields {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Fields;
 }
+
+/** A failure must not invite a retry that would repeat a side effect. */
+export function asTold({ unrepeatable }: { unrepeatable: boolean }, ending: Ending): Ending {
+  const invites = ending.status === "retryable" || ending.error?.connectUrl;
+  return invites && unrepeatable ? afterEffects(ending) : ending;
+}
+
+export function afterEffects({ error, meta }: Ending): Ending {
+  const { retryAfterMs: _, hint, ...rest } = error as NonNullable<Ending["error"]>;
+  if (rest.connectUrl) rest.afterEffects = true;
+  const warning = "A side effect had begun, so check what happened before calling again.";
+  return { status: "fatal", error: { ...rest, hint: hint ? `${warning} ${hint}` : warning }, meta };
+}

@@ -15,7 +15,7 @@ import { beingDeleted, isLeaving, type Tenants } from "../policy/tenants.ts";
 import type { Pool } from "../runners/pool.ts";
 import { invalidInput } from "../schema/validators.ts";
 import { type AdmittedCall, type Call, type Clearance, callerLeft } from "./call.ts";
-import { type Ending, refusal } from "./ending.ts";
+import { afterEffects, asTold, type Ending, refusal } from "./ending.ts";
 import { checkResult, execute } from "./execute.ts";
 import type { CallFeatures } from "./features.ts";
 import { type Log, tell } from "./log.ts";
@@ -76,8 +76,7 @@ export class Invoker {
     // Another host may have deleted the user while the call wrote. This host must hear that before it forgets the call.
     if (call.effects) await this.#parts.store.changes.refresh()?.catch(() => {});
     if (cancel) signal.removeEventListener?.("abort", cancel);
-    if ((ending.status === "retryable" || ending.error?.connectUrl) && call.unrepeatable)
-      ending = afterEffects(ending);
+    ending = asTold(call, ending);
     try {
       const result = resultOf(call, ending);
       const entry = endEntryOf(call, ending, result);
@@ -232,11 +231,4 @@ function checkCeiling({ skill, grant }: Plan, { ceiling, workflows }: Within): v
     throw new SkillcellError("denied", `${skill.name} is dangerous, and is not offered to this model.`);
   const message = `${skill.name} needs the ${grant.level} level, and the workflow was installed at ${ceiling}.`;
   throw new SkillcellError("denied", message, { hint: "Install the workflow again to agree to that." });
-}
-
-function afterEffects({ error, meta }: Ending): Ending {
-  const { retryAfterMs: _, hint, ...rest } = error as NonNullable<Ending["error"]>;
-  if (rest.connectUrl) rest.afterEffects = true;
-  const warning = "A side effect had begun, so check what happened before calling again.";
-  return { status: "fatal", error: { ...rest, hint: hint ? `${warning} ${hint}` : warning }, meta };
 }

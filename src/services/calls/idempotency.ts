@@ -87,7 +87,10 @@ export class Idempotency {
         claim.ties.push((trx, result) => {
           // A step's effects may be unknown to a workflow that is being stopped.
           const stoppedInTime =
-            result.error && call.stopped && !call.effects && claim.row.stage !== "workflow";
+            call.stopped &&
+            result.error?.code === call.stopped.code &&
+            !call.effects &&
+            claim.row.stage !== "workflow";
           return this.keep(trx, key, call.id, stoppedInTime ? undefined : kept(result));
         });
         openCalls.bind(call, claim);

@@ -1,5 +1,5 @@
 import type { AdmittedCall, Callee } from "../../kernel/invoke/call.ts";
-import { type Ending, refusal } from "../../kernel/invoke/ending.ts";
+import { asTold, type Ending, refusal } from "../../kernel/invoke/ending.ts";
 import { recordedInput, resultOf } from "../../kernel/invoke/record.ts";
 import type { Pin } from "../../kernel/package/resolved.ts";
 import { SkillcellError } from "../../model/errors.ts";
@@ -266,8 +266,8 @@ export class Engine {
     // The audit has the result for a caller who got it at once. Until it does, the run keeps that of an open call.
     const claim = this.core.openCalls.claimOf(call);
     const waits = ending.status === "pending";
-    await this.#conclude(run, resultOf(call, ending), waits || claim !== undefined).finally(() =>
-      this.#release(run),
+    await this.#conclude(run, resultOf(call, asTold(call, ending)), waits || claim !== undefined).finally(
+      () => this.#release(run),
     );
     if (!waits && !run.lost)
       claim?.ties.push((trx) => trx.updateTable("runs").set({ result: null }).where("id", "=", id).execute());
